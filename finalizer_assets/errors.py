@@ -1,0 +1,44 @@
+"""Errors that a user can fix. Each says where and how, and is shown without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class UserError(Exception):
+    """The root of every error that is the user's to fix."""
+
+
+class UsageError(UserError):
+    """A command or a run was asked for something that does not exist. Exit code 2."""
+
+
+class Refusal(UserError):
+    """Data that cannot be taken exactly. Trying again would not help, so it is never retried."""
+
+
+@dataclass(frozen=True, order=True)
+class Mistake:
+    """Something wrong in one of the project's files."""
+
+    file: str
+    """Relative to the project."""
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class ProjectError(UserError):
+    """One or more mistakes in the project's files."""
+
+    def __init__(self, *mistakes: Mistake) -> None:
+        super().__init__("\n".join(map(str, mistakes)))
+        self.mistakes = mistakes
+
+
+def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the nearest of the known names, or `otherwise` if none is near."""
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"Did you mean `{nearest[0]}`?" if nearest else otherwise

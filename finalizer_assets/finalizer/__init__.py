@@ -1,0 +1,1 @@
+"""Event log → summary → HTML, text and JSON → sending. No warehouse."""

@@ -1,0 +1,1 @@
+"""What runs and the finalizer share: the Dagster instance, its event log and its locks."""

@@ -1,0 +1,47 @@
+"""How records travel in the Dagster event log: as JSON, in an event's metadata."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dagster as dg
+
+from finalizer_assets.instance import internals
+from finalizer_assets.records import CheckRecord, Record, RunPlan, TaskRecord, TaskStart
+
+FINALLY_OF_TAG = "finalizer/finally_of"
+"""On a run of a pipeline's `finally` scripts: the id of the run that it follows."""
+
+_KEYS: dict[type[Record], str] = {
+    RunPlan: "finalizer/plan",
+    TaskStart: "finalizer/start",
+    TaskRecord: "finalizer/task",
+    CheckRecord: "finalizer/check",
+}
+
+
+def as_metadata(record: Record) -> dict[str, dg.MetadataValue]:
+    content = record.model_dump(mode="json", exclude_none=True)
+    return {_KEYS[type(record)]: dg.MetadataValue.json(content)}
+
+
+def log_record(
+    instance: dg.DagsterInstance, run: dg.DagsterRun, message: str, record: Record
+) -> None:
+    """For a record that no materialization, observation or check result carries."""
+    internals.log_engine_event(instance, run, message, as_metadata(record))
+
+
+def record_of(entry: dg.EventLogEntry) -> Record | None:
+    """The record that an event carries, if any."""
+    metadata = _metadata(entry)
+    for kind, key in _KEYS.items():
+        if key in metadata:
+            return kind.model_validate(metadata[key].value)
+    return None
+
+
+def _metadata(entry: dg.EventLogEntry) -> Mapping[str, Any]:
+    carrier: object = entry.asset_materialization or entry.asset_observation
+    if carrier is None and entry.dagster_event:
+        carrier = entry.dagster_event.event_specific_data
+    return getattr(carrier, "metadata", None) or {}

@@ -1,0 +1,1 @@
+"""Assets, checks, jobs, schedules and sensors: turns results into Dagster events."""

@@ -1,0 +1,115 @@
+"""A project, as frozen objects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from finalizer_assets.errors import Mistake
+from finalizer_assets.project.config import PipelineConfig
+from finalizer_assets.project.headers import Kind, TaskHeader
+from finalizer_assets.records import Criticality
+
+if TYPE_CHECKING:
+    from finalizer_assets.project.statements import Statement
+
+
+@dataclass(frozen=True)
+class Task:
+    """One SQL file: a table's task, or a script in `finally/`."""
+
+    name: str
+    """`schema.table`, in lower case."""
+    pipeline: str
+    file: str
+    header: TaskHeader
+    description: str = ""
+    source: str = ""
+    statements: "tuple[Statement, ...]" = ()
+    columns_sql: str = ""
+    """For a load, what follows the table's name in its `create table`: `(id integer, …)`."""
+    timeout: timedelta | None = None
+    retries: int = 0
+
+    @property
+    def kind(self) -> Kind:
+        return self.header.kind
+
+    @property
+    def line(self) -> int:
+        return self.statements[0].line if self.statements else 1
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        return frozenset().union(*(statement.reads for statement in self.statements))
+
+    @cached_property
+    def writes(self) -> frozenset[str]:
+        """The tables that a script's statements change."""
+        return frozenset().union(*(statement.writes for statement in self.statements))
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """A query of one boolean that should be true, or else of offending rows."""
+
+    query: "Statement"
+    message: str
+    selects_offenders: bool = False
+
+
+@dataclass(frozen=True)
+class Check:
+    """One file in `checks/`."""
+
+    name: str
+    pipeline: str
+    file: str
+    description: str
+    source: str
+    criticality: Criticality
+    assertions: tuple[Assertion, ...]
+    after: bool
+    """Whether it runs once its task has written, and not before the task starts."""
+    guards: tuple[str, ...]
+    """One task, or for a pipeline-wide check all but the loads, in graph order."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """One folder of `sql/`."""
+
+    name: str
+    """The folder's name, and the job's."""
+    config: PipelineConfig
+    """As much as could be read, if `pipeline.yaml` has a mistake."""
+    database: Path
+    tasks: tuple[Task, ...] = ()
+    """In graph order. A file that does not parse is here too, with no statements."""
+    checks: tuple[Check, ...] = ()
+    finally_scripts: tuple[Task, ...] = ()
+    mistakes: tuple[Mistake, ...] = ()
+    """A pipeline with any of these runs nothing, and fails with them."""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    pipelines: Mapping[str, Pipeline]
+    tasks: Mapping[str, Task] = field(default_factory=dict)
+    """In graph order."""
+    upstream: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """For each task, the tasks that must succeed first."""
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        return sorted(m for pipeline in self.pipelines.values() for m in pipeline.mistakes)
+
+    @cached_property
+    def script_written(self) -> frozenset[str]:
+        """Tables that a script changes, so that their own task's record says too little."""
+        scripts = [*self.tasks.values()]
+        scripts += [s for pipeline in self.pipelines.values() for s in pipeline.finally_scripts]
+        return frozenset().union(*(s.writes for s in scripts if s.kind is Kind.SCRIPT))

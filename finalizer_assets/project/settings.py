@@ -1,0 +1,88 @@
+"""Settings that come from the environment or the project's `.env`, and the secrets among them."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal
+
+from dotenv import dotenv_values
+from pydantic import Field, SecretStr, ValidationError
+
+from finalizer_assets.errors import UserError
+from finalizer_assets.project.values import Address, AnyCase, CommaList, Duration, Name
+from finalizer_assets.records import Frozen
+
+PREFIX = "FINALIZER_"
+_SECRET_NAME = re.compile(r"PASSWORD|PASSWD|SECRET|TOKEN|WEBHOOK|CREDENTIAL|_KEY$|_DSN$", re.I)
+# Anything shorter would blank out ordinary words and numbers.
+_SHORTEST_SECRET = 4
+
+
+class Settings(Frozen):
+    """Each field is the variable of its name, in capitals, after `FINALIZER_`."""
+
+    smtp_host: str | None = Field(None, description="With none, summaries are only stored.")
+    smtp_port: int = Field(587, ge=1, le=65535, description="The mail server's port.")
+    smtp_security: Annotated[Literal["tls", "starttls", "none"], AnyCase] | None = Field(
+        None, description="tls on port 465, else starttls; or none."
+    )
+    smtp_user: str | None = Field(None, description="With none, there is no login.")
+    smtp_password: SecretStr | None = Field(None, description="The login's password.")
+    mail_from: str | None = Field(None, description="The sender's address.")
+    mail_to: Annotated[tuple[Address, ...], CommaList] = Field(
+        (), description="Comma-separated. For pipelines with no `notify.to`."
+    )
+    allowed_recipients: Annotated[tuple[Name, ...], CommaList] = Field(
+        (), description="Addresses and @domains. If set, others get nothing."
+    )
+    ui_url: str | None = Field(None, description="Dagster's UI, for links to a run.")
+    lock_wait: Duration = Field(
+        timedelta(minutes=10), description="How long to wait for a warehouse held by others."
+    )
+
+
+def project_root() -> Path:
+    return Path(os.environ.get("FINALIZER_PROJECT") or ".").resolve()
+
+
+def read_dotenv(root: Path) -> dict[str, str]:
+    try:
+        values = dotenv_values(root / ".env", encoding="utf-8-sig")
+    except UnicodeError:
+        raise UserError(".env is not UTF-8 text. Save it as UTF-8.") from None
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def read_environment(root: Path) -> dict[str, str]:
+    """The process's environment, over the project's `.env`."""
+    return read_dotenv(root) | dict(os.environ)
+
+
+def read_settings(environment: Mapping[str, str]) -> Settings:
+    """Raises UserError for a value that makes no sense. A blank value counts as not set."""
+    given = {name: environment.get(PREFIX + name.upper(), "") for name in Settings.model_fields}
+    try:
+        return Settings.model_validate({name: text for name, text in given.items() if text.strip()})
+    except ValidationError as error:
+        problems = [
+            f"{PREFIX}{str(problem['loc'][0]).upper()}, in the environment or .env: "
+            + problem["msg"].removeprefix("Value error, ")
+            for problem in error.errors()
+        ]
+        raise UserError("\n".join(problems)) from None
+
+
+class Redactor:
+    """Blanks out the given secrets, and the values of variables that are named like secrets."""
+
+    def __init__(self, environment: Mapping[str, str], secrets: Iterable[SecretStr] = ()) -> None:
+        values = {value for name, value in environment.items() if _SECRET_NAME.search(name)}
+        values.update(secret.get_secret_value() for secret in secrets)
+        self._secrets = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len)
+
+    def __call__(self, text: str) -> str:
+        for secret in reversed(self._secrets):
+            text = text.replace(secret, "***")
+        return text

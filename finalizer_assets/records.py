@@ -1,0 +1,135 @@
+"""What a run writes into the Dagster event log, and the finalizer reads back.
+
+These are stored data: a field may be added with a default, but never renamed or removed without
+raising FORMAT_VERSION and reading the older form.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+
+class TaskStatus(StrEnum):
+    SUCCEEDED = "SUCCEEDED"
+    FAILED = "FAILED"
+    SKIPPED = "SKIPPED"
+    CANCELLED = "CANCELLED"
+
+
+class CheckStatus(StrEnum):
+    PASSED = "PASSED"
+    BREAK = "BREAK"
+    WARNING = "WARNING"
+    FAILED = "FAILED"
+    ERROR = "ERROR"
+    SKIPPED = "SKIPPED"
+
+
+class Criticality(StrEnum):
+    BREAK = "break"
+    CRITICAL = "critical"
+    WARNING = "warning"
+
+
+class Outcome(StrEnum):
+    """A pipeline's verdict on one run. The first that applies, in this order, is the one."""
+
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    WARNING = "warning"
+    HELD = "held"
+    SUCCEEDED = "succeeded"
+
+
+class Frozen(BaseModel):
+    """An immutable model whose validator is built on first use, to keep start-up short."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class FileRecord(Frozen):
+    """A delivery that a load took in, or a snapshot that it passed over for a later one."""
+
+    path: str
+    rows: int = 0
+    rejected: int = 0
+    load_id: int | None = None
+    passed_over: bool = False
+
+
+class TaskRecord(Frozen):
+    """How a task ended."""
+
+    name: str
+    status: TaskStatus
+    return_value: str | None = None
+    started: datetime | None = None
+    seconds: float | None = None
+    error: str | None = None
+    inserted: int | None = None
+    updated: int | None = None
+    deleted: int | None = None
+    unchanged: int | None = None
+    warning: str | None = None
+    """Makes the outcome `warning`, though the task succeeded."""
+    reason: str | None = None
+    """Why it was skipped or cancelled."""
+    held_by: tuple[str, ...] = ()
+    """The breaks that hold it, directly or through a task upstream, in any pipeline."""
+    read: Literal["nothing", "changes", "everything"] | None = None
+    read_reason: str | None = None
+    rows_read: int | None = None
+    attempts: int = 1
+    files: tuple[FileRecord, ...] = ()
+    """The last of them, when there are more than a summary can list."""
+    more_files: int = 0
+
+
+class CheckRecord(Frozen):
+    """How a check ended. Its name is unique in its pipeline."""
+
+    name: str
+    task: str
+    """The task that Dagster shows it on."""
+    criticality: Criticality
+    status: CheckStatus
+    message: str | None = None
+    offending_rows: int | None = None
+    ignored: bool = False
+    """A break that did not hold, in a run with `ignore_breaks`."""
+
+
+class PipelinePlan(Frozen):
+    """What a step is about to do for one pipeline."""
+
+    name: str
+    timezone: str = "UTC"
+    tasks: tuple[str, ...] = ()
+    """In graph order."""
+    checks: tuple[CheckRecord, ...] = ()
+    """Each as SKIPPED, which stands unless a later record replaces it."""
+    mistakes: tuple[str, ...] = ()
+    """Why the pipeline cannot run."""
+
+
+class RunPlan(Frozen):
+    """The first record of a step. A run has one for each of its steps that runs SQL."""
+
+    pipelines: tuple[PipelinePlan, ...]
+    arguments: tuple[str, ...] = ()
+    """The options of `finalizer-assets run` that give the same date and variables again."""
+    format_version: int = FORMAT_VERSION
+
+
+class TaskStart(Frozen):
+    """A task has begun. If nothing follows, it was in flight when the run died."""
+
+    name: str
+    started: datetime
+
+
+Record = RunPlan | TaskStart | TaskRecord | CheckRecord

@@ -1,0 +1,1 @@
+"""Runs one task or check on a DuckDB connection and returns a result. No Dagster."""
