@@ -1,19 +1,29 @@
 """A project, as frozen objects."""
 
+import keyword
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from finalizer_assets.errors import Mistake
 from finalizer_assets.project.config import PipelineConfig
 from finalizer_assets.project.headers import Kind, TaskHeader
+from finalizer_assets.project.statements import Statement
 from finalizer_assets.records import Criticality
 
-if TYPE_CHECKING:
-    from finalizer_assets.project.statements import Statement
+_RESERVED_BY_DAGSTER = {
+    *("context", "conf", "config", "meta", "arg_dict", "dict", "input_arg_dict"),
+    *("output_arg_dict", "int", "str", "float", "bool", "input", "output", "type"),
+}
+
+
+def dagster_name(name: str) -> str:
+    """Dagster takes only letters, digits and underscores, and keeps some words for itself."""
+    name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return f"{name}_" if keyword.iskeyword(name) or name in _RESERVED_BY_DAGSTER else name
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,7 @@ class Task:
     header: TaskHeader
     description: str = ""
     source: str = ""
-    statements: "tuple[Statement, ...]" = ()
+    statements: tuple[Statement, ...] = ()
     columns_sql: str = ""
     """For a load, what follows the table's name in its `create table`: `(id integer, …)`."""
     timeout: timedelta | None = None
@@ -40,6 +50,13 @@ class Task:
     @property
     def line(self) -> int:
         return self.statements[0].line if self.statements else 1
+
+    def line_of(self, text: str) -> int:
+        """The first line of the file that has this text, outside the description."""
+        for number, line in enumerate(self.source.lower().split("\n"), 1):
+            if text in line and (line.startswith("--|") or not line.startswith("--")):
+                return number
+        return self.line
 
     @cached_property
     def reads(self) -> frozenset[str]:
@@ -55,7 +72,7 @@ class Task:
 class Assertion:
     """A query of one boolean that should be true, or else of offending rows."""
 
-    query: "Statement"
+    query: Statement
     message: str
     selects_offenders: bool = False
 
@@ -75,6 +92,8 @@ class Check:
     """Whether it runs once its task has written, and not before the task starts."""
     guards: tuple[str, ...]
     """One task, or for a pipeline-wide check all but the loads, in graph order."""
+    line: int = 1
+    """Where the header names that task."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +101,7 @@ class Pipeline:
     """One folder of `sql/`."""
 
     name: str
-    """The folder's name, and the job's."""
+    """The folder's name."""
     config: PipelineConfig
     """As much as could be read, if `pipeline.yaml` has a mistake."""
     database: Path
@@ -92,6 +111,10 @@ class Pipeline:
     finally_scripts: tuple[Task, ...] = ()
     mistakes: tuple[Mistake, ...] = ()
     """A pipeline with any of these runs nothing, and fails with them."""
+
+    @property
+    def job_name(self) -> str:
+        return dagster_name(self.name)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,9 @@ def parse_schedule(value: object) -> Schedule:
     fields = text.split()
     if text.startswith("@") or (len(fields) == 5 and all(map(_CRON_FIELD.fullmatch, fields))):
         return Schedule(text, (text,))
-    raise ValueError("write `every 120 minutes`, `every 2 hours` or a cron line such as `0 6 * * *`")
+    raise ValueError(
+        "write `every 120 minutes`, `every 2 hours` or a cron line such as `0 6 * * *`"
+    )
 
 
 def _lines_for(step: int) -> tuple[str, ...]:

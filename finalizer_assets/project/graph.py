@@ -1,0 +1,108 @@
+"""Which task waits for which, and the order in which they run."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from finalizer_assets.errors import Mistake, suggest
+from finalizer_assets.project.headers import Kind
+from finalizer_assets.project.model import Task
+
+
+class Graph:
+    """The dependencies among a project's tasks. An edge that is a mistake is left out."""
+
+    def __init__(self, tasks: Mapping[str, Task], database_of: Mapping[str, object]) -> None:
+        self._tasks = tasks
+        self._database_of = database_of
+        self.mistakes: dict[str, list[Mistake]] = defaultdict(list)
+        """By pipeline."""
+        self.upstream = {name: self._direct_upstream(task) for name, task in tasks.items()}
+        self._place_scripts()
+        self.order = self._sort()
+
+    def _direct_upstream(self, task: Task) -> set[str]:
+        upstream = set()
+        for name in task.header.depends_on:
+            if name not in self._tasks:
+                hint = suggest(name, self._tasks, "Name a task, as `schema.table`.")
+                self._add_mistake(task, name, f"`depends_on` names no task `{name}`. {hint}")
+        for name in sorted({*task.reads, *task.writes, *task.header.depends_on}):
+            owner = owner_of(name, self._tasks)
+            if owner is None or (owner is task and task.kind in (Kind.SCRIPT, Kind.LOAD)):
+                continue
+            if self._database_of[owner.pipeline] == self._database_of[task.pipeline]:
+                upstream.add(owner.name)
+            else:
+                self._add_mistake(task, name, across_databases(name, owner))
+        return upstream
+
+    def _place_scripts(self) -> None:
+        """A script runs before the readers of what it writes, unless it waits for them."""
+        for script in self._tasks.values():
+            if script.kind is not Kind.SCRIPT or not script.writes:
+                continue
+            earlier = ancestors(self.upstream, [script.name])
+            database = self._database_of[script.pipeline]
+            for reader in self._tasks.values():
+                shared = (script.writes & reader.reads) - reader.writes
+                same_database = self._database_of[reader.pipeline] == database
+                if shared and same_database and reader.name not in earlier:
+                    self.upstream[reader.name].add(script.name)
+
+    def _sort(self) -> list[str]:
+        """Loads come as early as they can, so that a pipeline-wide check sees them all."""
+        sorter = self._without_cycles()
+        order: list[str] = []
+        ready: list[tuple[bool, str, str]] = []
+        while sorter.is_active():
+            for task in map(self._tasks.__getitem__, sorter.get_ready()):
+                heapq.heappush(ready, (task.kind is not Kind.LOAD, task.pipeline, task.name))
+            order.append(heapq.heappop(ready)[-1])
+            sorter.done(order[-1])
+        return order
+
+    def _without_cycles(self) -> TopologicalSorter[str]:
+        while True:
+            sorter = TopologicalSorter({name: sorted(up) for name, up in self.upstream.items()})
+            try:
+                sorter.prepare()
+            except CycleError as error:
+                cycle = error.args[1]
+                message = (
+                    f"these tasks wait for each other in a cycle: {' → '.join(cycle)}."
+                    " Remove one of the dependencies."
+                )
+                self._add_mistake(self._tasks[cycle[1]], cycle[0], message)
+                self.upstream[cycle[1]].remove(cycle[0])
+            else:
+                return sorter
+
+    def _add_mistake(self, task: Task, near: str, message: str) -> None:
+        self.mistakes[task.pipeline].append(Mistake(task.file, task.line_of(near), message))
+
+
+def owner_of(table: str, tasks: Mapping[str, Task]) -> Task | None:
+    """The task that makes a table. A load also makes its table of rejected rows."""
+    if table in tasks:
+        return tasks[table]
+    load = tasks.get(table.removesuffix("_rejects"))
+    return load if load and load.kind is Kind.LOAD else None
+
+
+def across_databases(table: str, owner: Task) -> str:
+    return (
+        f"`{table}` is in another database, that of pipeline `{owner.pipeline}`."
+        " Give both pipelines the same `database:`."
+    )
+
+
+def ancestors(upstream: Mapping[str, Iterable[str]], names: Iterable[str]) -> set[str]:
+    """These tasks, and all that they wait for."""
+    found, waiting = set(), list(names)
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting.extend(upstream[name])
+    return found
