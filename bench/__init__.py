@@ -1,0 +1,1 @@
+"""Times finalizer-assets beside its peers on the same work. Run `python -m bench` (Linux only)."""
