@@ -58,10 +58,11 @@ class Deployment:
         os.utime(landed, (arrived, arrived))
         self._values["day"] = delivery.day
 
-    def run(self) -> Cost:
+    def run(self, *, is_first: bool) -> Cost:
+        command = (is_first and self._tool.first_command) or self._tool.command
         # Otherwise the tool's first fsync would pay for our copying.
         os.sync()
-        return measure(self._arguments(self._tool.command), cwd=self.root, env=self._variables)
+        return measure(self._arguments(command), cwd=self.root, env=self._variables)
 
     def save(self) -> None:
         _replace_folder(self._saved_state, self._state)

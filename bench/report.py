@@ -58,7 +58,9 @@ def render(
         targets += ([workload.title, *row] for row in _targets(workload, medians))
     sections = [
         markdown_table(["work", "tool", "CPU s", "wall s", "peak MiB", "database MiB"], figures),
-        markdown_table(["work", "ratio", "measured", "target", "verdict"], targets),
+        markdown_table(["work", "ratio", "measured", "target", "verdict"], targets)
+        if targets
+        else "No ratios: they need our tool and its dbt counterpart.",
         markdown_table(["tool", "versions"], versions.items()),
         f"Medians, on {hardware}. After every run, dw agreed with the files.",
     ]

@@ -53,7 +53,7 @@ class Runner:
             deployment.set_up()
             for delivery in workload.earlier:
                 deployment.deliver(delivery, self._file(delivery))
-                deployment.run()
+                deployment.run(is_first=delivery is workload.earlier[0])
             self._deployments[tool] = deployment
         self._deployments[tool].save()
         if workload.new:
@@ -68,7 +68,7 @@ class Runner:
                 deployment = self._deployments[tool]
                 if repeat:
                     deployment.restore()
-                cost = deployment.run()
+                cost = deployment.run(is_first=not workload.earlier)
                 size = deployment.database_bytes()
                 check_totals(deployment.database, deployment.dw_tables, expected)
                 print(f"  {tool.name}: {cost.cpu_seconds:.2f} s of CPU", file=sys.stderr)

@@ -19,6 +19,8 @@ class Tool:
     """One run. `$day` is the day of the latest delivery."""
     packages: tuple[str, ...]
     """Those whose versions are reported."""
+    first_command: str | None = None
+    """The first run, where that has a command of its own."""
     takes: Callable[[Workload], bool] = lambda workload: True
     trusts_updated_at: bool = True
     """Whether, of a snapshot, a peer merges only the rows newer than any that it holds.
@@ -76,7 +78,8 @@ SQLMESH = Tool(
     "sqlmesh",
     peer="sqlmesh",
     templates=("peers/sqlmesh/project",),
-    set_up=(f"{_SQLMESH} plan --auto-apply --empty-backfill --execution-time 2023-12-31",),
+    set_up=(f"{_SQLMESH} migrate", f"{_SQLMESH} info"),
+    first_command=f"{_SQLMESH} plan --auto-apply --execution-time 2024-01-02T00:00:01",
     command=f"{_SQLMESH} run --skip-janitor --end $day",
     packages=("sqlmesh",),
 )

@@ -24,7 +24,7 @@ class OfflineDbt(DbtCliResource):
 
 @dbt_assets(manifest=TARGET / "manifest.json")
 def orders(context: dg.AssetExecutionContext, dbt: OfflineDbt):
-    # The partial parse is in this folder, and a run does not find it in any other.
+    # This folder holds the partial parse, so the run does not parse the project again.
     yield from dbt.cli(["run"], context=context, target_path=TARGET).stream()
 
 

@@ -1,6 +1,7 @@
-# Daily incremental models, planned beforehand. A timed run is `sqlmesh run` up to the day of the
-# latest file, so SQLMesh's own intervals are the watermark, and with nothing new no model is due.
-# There are no audits, and the janitor is skipped.
+# Daily incremental models. The first file is loaded by the plan's backfill, which builds the tables
+# without merging. After that, a run is `sqlmesh run` up to the day of the latest file, so SQLMesh's
+# own intervals are the watermark, and with nothing new no model is due. There are no audits, and
+# the janitor is skipped.
 gateways:
   local:
     connection:
@@ -10,8 +11,7 @@ gateways:
 model_defaults:
   dialect: duckdb
   cron: "@daily"
-  # The plan marks this one day as done. The first file is the next day's.
-  start: 2023-12-31
+  start: 2024-01-01
 
 cache_dir: var/cache
 disable_anonymized_analytics: true
