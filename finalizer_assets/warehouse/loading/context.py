@@ -1,0 +1,33 @@
+"""What a load is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from finalizer_assets.records import FileRecord
+
+
+@dataclass(frozen=True)
+class LoadContext:
+    root: Path
+    before_removing: Callable[[Sequence[int]], None] = lambda load_ids: None
+    """Told which deliveries are about to lose their rows, unless the result is `rewritten`."""
+    checkpoint: Callable[[], None] = lambda: None
+    """Called often during long work in Python. It raises when the task must stop."""
+    arrived_before: float | None = None
+    """In epoch seconds. A file changed later waits, along with those that sort after it."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    return_value: str
+    inserted: int = 0
+    deleted: int = 0
+    files: tuple[FileRecord, ...] = ()
+    warning: str | None = None
+    took_input: bool = False
+    """A delivery was taken in, even an empty one."""
+    rewritten: bool = False
+    """Load ids do not tell what changed, so readers must read everything."""
+    last_load_id: int = 0
+    """The highest id ever given for this table. Later ones are always greater."""

@@ -1,0 +1,182 @@
+"""The one set of type rules: SQL that reads a text as a declared type, or else gives null.
+
+DuckDB's own casts round, truncate and guess. So a cast is trusted at once only if its result
+prints as the text that it came from, which is cheap and true of most values. Any other text must
+match a spelling that has one exact reading.
+"""
+
+import re
+
+from finalizer_assets.project.headers import LoadHeader
+from finalizer_assets.project.quoting import literal
+
+SPACES = " \t\r\n\xa0\u2009\u200b\u202f\u3000\ufeff"
+FLOATS = ("FLOAT", "DOUBLE")
+TIMESTAMPTZ = "TIMESTAMP WITH TIME ZONE"
+ZONE = r" ?([Zz]|UTC|GMT|[+-]\d\d(:?\d\d)?)"
+
+_INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM")
+_DECIMAL = re.compile(r"DECIMAL\(\d+, ?(\d+)\)")
+_MOMENTS = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", TIMESTAMPTZ)
+
+# Excel shows a long number as 1.23457E+11 and saves it so, without its last digits.
+_EXACT_EXPONENT = r"[eE](-\d\d?|\+?(0?\d|10))"
+
+# Dates with one reading, once their punctuation has become spaces.
+_DAYS = ("%Y %m %d", "%Y.%m.%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y")
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
+
+
+def scale(type_: str) -> int | None:
+    """How many decimals an exact number has. None for any other type."""
+    if decimal := _DECIMAL.fullmatch(type_):
+        return int(decimal[1])
+    return 0 if _INTEGER.fullmatch(type_) else None
+
+
+def is_number(type_: str) -> bool:
+    return type_ in FLOATS or scale(type_) is not None
+
+
+def is_moment(type_: str) -> bool:
+    return type_ in _MOMENTS
+
+
+def is_nested(type_: str) -> bool:
+    return type_.endswith("]") or type_.startswith(("STRUCT", "MAP", "UNION"))
+
+
+def trimmed(text: str) -> str:
+    return f"trim({text}, {literal(SPACES)})"
+
+
+def without_nulls(text: str, header: LoadHeader) -> str:
+    if not header.null_values:
+        return text
+    spellings = "|".join(map(_escaped, header.null_values))
+    is_null = _matches(text, f"[{SPACES}]*({spellings})[{SPACES}]*")
+    return f"case when {is_null} then null else {text} end"
+
+
+def converted(text: str, cast: str, type_: str, header: LoadHeader) -> str:
+    """The value of `text`, given `cast`, which holds DuckDB's `try_cast` of it."""
+    clean = trimmed(text)
+    if type_ == "VARCHAR":
+        return f"case when {_is_tidy(text)} then {text} else nullif(nfc_normalize({clean}), '') end"
+    is_plain = f"{cast}::varchar = {text}"
+    if is_number(type_):
+        careful = _number(clean, type_, header)
+        if header.decimal != "." and scale(type_) != 0:
+            return careful
+        if type_ in FLOATS:
+            is_plain = _matches(text, r"-?\d{1,30}(\.\d+)?")
+        elif scale(type_):
+            is_plain = f"starts_with({cast}::varchar, {text})"
+    elif is_moment(type_):
+        careful = _moment(clean, type_, header)
+        if type_ in ("TIMESTAMP", TIMESTAMPTZ):
+            # Printing a timestamp costs more than checking its shape.
+            is_plain = _matches(text, r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?")
+    elif type_.startswith("TIME"):
+        careful = _time(clean, type_)
+    elif is_nested(type_):
+        value = f"try_cast(try_cast({clean} as json) as {type_})"
+        careful = f"case when to_json({value}) = try(json({clean})) then {value} end"
+    else:
+        return f"try_cast(nullif({clean}, '') as {type_})"
+    return f"case when {is_plain} then {cast} else {careful} end"
+
+
+def _is_tidy(text: str) -> str:
+    """ASCII with no space at either end, which needs neither trimming nor normalising."""
+    return f"{text} >= '!' and strlen({text}) = length({text}) and {text}[-1] >= '!'"
+
+
+def _number(text: str, type_: str, header: LoadHeader) -> str:
+    point, digits, plain = _escaped(header.decimal), r"\d+", f"replace({text}, '−', '-')"
+    if header.thousands:
+        mark = f"[{SPACES}]" if header.thousands in SPACES else _escaped(header.thousands)
+        digits = rf"(\d+|[1-9]\d?\d?({mark}\d\d\d?)*{mark}\d\d\d)"
+        plain = f"regexp_replace({plain}, {literal(mark)}, '', 'g')"
+    if header.decimal != ".":
+        plain = f"replace({plain}, {literal(header.decimal)}, '.')"
+    value = f"try_cast({plain} as {type_})"
+    whole = rf"[-+−]?({digits}|{digits}?{point}\d+|{digits}{point})"
+
+    if (decimals := scale(type_)) is None:
+        is_finite = _matches(text, rf"{whole}([eE][-+]?\d+)?") + f" and isfinite({value})"
+        is_special = _matches(text, "(?i)nan|[-+]?inf(inity)?")
+        return f"case when {is_finite} or {is_special} then {value} end"
+    fraction = rf"{point}\d{{0,{decimals}}}0*"
+    fits = _matches(text, rf"[-+−]?({digits}({fraction})?|{fraction})")
+    # Two numbers of up to 15 digits are equal if their doubles are.
+    is_scientific = _matches(text, rf"[-+−]?\d({point}\d{{1,14}}0*)?{_EXACT_EXPONENT}")
+    survives = f"{value}::varchar::double = try_cast({plain} as double)"
+    has_digit = f"regexp_matches({text}, '[0-9]')"
+    return f"case when {fits} and {has_digit} or {is_scientific} and {survives} then {value} end"
+
+
+def _moment(text: str, type_: str, header: LoadHeader) -> str:
+    zone = f"({ZONE})?" if type_ == TIMESTAMPTZ else ""
+    iso = rf"\d{{4}}-\d\d?-\d\d?([ T]\d\d?:\d\d(:\d\d{_fraction(type_)})?{zone})?"
+    if type_ == TIMESTAMPTZ:
+        # DuckDB wants the zone to follow the seconds directly.
+        spaced = rf"regexp_replace({text}, '([ T]\d+:\d\d)(:\d\d[.\d]*)? ?([Zz+-])', '\1\2\3')"
+        carrier, iso_text = TIMESTAMPTZ, spaced
+    else:
+        carrier, iso_text = "TIMESTAMP_NS" if type_ == "TIMESTAMP_NS" else "TIMESTAMP", text
+    # `%Y` takes `19` for the year 19, and `%Y%m%d` takes `261112` for the year 2611.
+    has_year = rf"regexp_matches({text}, '(^|\D)(\d{{4}}|\d{{8}}|\d{{12}}|\d{{14}})(\D|$)')"
+
+    readings = [f"case when {_matches(text, iso)} then try_cast({iso_text} as {carrier}) end"]
+    for pattern in _declared_formats(type_, header):
+        guard = has_year if "%Y" in pattern[0] else f"regexp_matches({text}, '[0-9]')"
+        readings.append(f"case when {guard} then {_parsed(text, pattern, carrier)} end")
+    loose = rf"regexp_replace({text}, '(\d)(?:st|nd|rd|th)\b|\.? +|[,/-] *', '\1 ', 'g')"
+    spelt = _parsed(loose, _with_clocks(_DAYS), carrier)
+    readings.append(f"case when {has_year} then {spelt} end")
+
+    moment = f"coalesce({', '.join(readings)})"
+    if type_ == carrier:
+        return moment
+    # A narrower type must hold all of it: a date takes no time but midnight.
+    return f"list_filter([{moment}], lambda m: m::{type_} = m)[1]::{type_}"
+
+
+def _declared_formats(type_: str, header: LoadHeader) -> list[list[str]]:
+    formats = [[header.timestamp_format]] if header.timestamp_format else []
+    if header.date_format:
+        has_clock = re.search("%-?[HIMSTXc]", header.date_format)
+        days = [header.date_format] if has_clock else _with_clocks((header.date_format,))
+        formats.insert(0 if type_ == "DATE" else len(formats), days)
+    return [f for f in formats if type_ == TIMESTAMPTZ or not re.search("%[zZ]", f[0])]
+
+
+def _with_clocks(days: tuple[str, ...]) -> list[str]:
+    return [*days, *(f"{day} {clock}" for day in days for clock in _CLOCKS)]
+
+
+def _parsed(text: str, patterns: list[str], type_: str) -> str:
+    return f"try_cast(try_strptime({text}, {literal(patterns)}) as {type_})"
+
+
+def _time(text: str, type_: str) -> str:
+    zone = f"({ZONE})" if type_.endswith("ZONE") else ""
+    is_iso = _matches(text, rf"\d\d?:\d\d(:\d\d{_fraction(type_)})?{zone}")
+    is_spoken = "false" if zone else _matches(text, r"(?i)\d\d?:\d\d(:\d\d)? [ap]m")
+    return (
+        f"case when {is_iso} then try_cast({text} as {type_}) "
+        f"when {is_spoken} then {_parsed(text, list(_CLOCKS), type_)} end"
+    )
+
+
+def _fraction(type_: str) -> str:
+    return rf"(\.\d{{1,{9 if type_.endswith('_NS') else 6}}}0*)?"
+
+
+def _matches(text: str, pattern: str) -> str:
+    return f"regexp_full_match({text}, {literal(pattern)})"
+
+
+def _escaped(text: str) -> str:
+    return "".join(c if c.isalnum() else rf"\x{{{ord(c):x}}}" for c in text)

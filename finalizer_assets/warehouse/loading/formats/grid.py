@@ -1,0 +1,67 @@
+"""Presents rows of text cells to DuckDB, from the file itself or from a transcript of it."""
+
+import csv
+from array import array
+from collections.abc import Iterable, Sequence
+
+from finalizer_assets.project.quoting import literal
+from finalizer_assets.warehouse.loading.conversion import SPACES, trimmed
+from finalizer_assets.warehouse.loading.formats.names import Match
+from finalizer_assets.warehouse.loading.formats.source import Cell, Layout, Reading, Source
+from finalizer_assets.warehouse.loading.limits import MAX_LINE_BYTES
+
+Row = tuple[int, Sequence[str], str]
+"""Its line, its cells, and what is wrong with it as a whole, if anything."""
+
+
+def grid_layout(
+    match: Match, width: int, *, separator: str = ",", line_end: str = "\n", skip: int = 0
+) -> Layout:
+    """Reads the columns `c0`, `c1`, … as text, with nothing left for DuckDB to detect."""
+    columns = ", ".join(f"c{position}: 'varchar'" for position in range(width))
+    new_line = line_end.encode("unicode_escape").decode()
+    options = (
+        f"columns = {{{columns}}}, delim = {literal(separator)}, new_line = {literal(new_line)}, "
+        f"skip = {skip}, header = false, auto_detect = false, strict_mode = true, comment = '', "
+        "quote = '\"', escape = '\"', compression = 'none', hive_partitioning = false, "
+        f"max_line_size = {4 * MAX_LINE_BYTES}, buffer_size = {4 * MAX_LINE_BYTES}"
+    )
+    cells = tuple(None if p is None else Cell(f"c{p}") for p in match.positions)
+    return Layout("read_csv", options, cells, keep=_holds_data(match, width))
+
+
+def transcribe(path: str, rows: Iterable[Row], match: Match, reading: Reading) -> Source:
+    """Writes rows that DuckDB cannot read in place to a regular CSV file, one cell a name."""
+    transcript, lines, width = reading.scratch_file(), array("q"), len(match.names)
+    with transcript.open("w", encoding="utf-8", newline="") as stream:
+        write = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
+        for line, cells, flaw in rows:
+            lines.append(line)
+            write([*cells, flaw])
+    return Source(
+        path,
+        str(transcript),
+        grid_layout(match, width + 1)._replace(flaw=f"c{width}"),
+        most_rows=len(lines),
+        extra=match.extra,
+        locate=lambda ordinals: [lines[ordinal - 1] for ordinal in ordinals],
+    )
+
+
+def _holds_data(match: Match, width: int) -> str:
+    """False for a blank row, and for a repeat of the header."""
+    used = [position for position in match.positions if position is not None]
+    everything = f"concat({', '.join(f'c{position}' for position in range(width))})"
+    holds_data = f"{trimmed(everything)} <> ''"
+    # One cell clears nearly every row, for a fraction of the cost of looking at them all.
+    probe = f"c{used[0]}"
+    is_obvious = f"{probe} >= '!' and {probe} < '~'"
+    if any(match.names):
+        # A joined file's byte-order mark comes before the opening quote, which then stays.
+        padding = SPACES + '"'
+        names = [match.names[position].strip(padding) for position in used]
+        cells = ", ".join(f"c{position}" for position in used)
+        found = f"list_transform([{cells}], lambda cell: trim(cell, {literal(padding)}))"
+        holds_data += f" and {found} is distinct from {literal(names)}"
+        is_obvious += f" and not starts_with({probe}, {literal(names[0])})"
+    return f"case when {is_obvious} then true else {holds_data} end"

@@ -1,0 +1,62 @@
+"""Parquet. A column of the declared type is taken as it is, and any other by way of its text."""
+
+import duckdb
+
+from finalizer_assets.project.headers import LoadHeader
+from finalizer_assets.project.quoting import identifier, literal
+from finalizer_assets.warehouse.columns import Column, describe
+from finalizer_assets.warehouse.loading.conversion import FLOATS, is_nested, is_number
+from finalizer_assets.warehouse.loading.declaration import Field
+from finalizer_assets.warehouse.loading.formats.names import require_usable
+from finalizer_assets.warehouse.loading.formats.source import (
+    Cell,
+    Layout,
+    Reading,
+    Source,
+    unreadable,
+)
+
+_OPTIONS = "hive_partitioning = false"
+
+
+def read(path: str, reading: Reading) -> Source:
+    readable = reading.for_duckdb(reading.root / path)
+    scan = f"from read_parquet({literal(readable)}, {_OPTIONS})"
+    try:
+        columns = describe(reading.connection, scan)
+        [(rows,)] = reading.connection.execute(f"select count(*) {scan}").fetchall()
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error as error:
+        raise unreadable([path], error) from None
+    match = reading.matcher.match(tuple(column.name for column in columns))
+    if not reading.header.header:
+        match = reading.matcher.by_position(len(columns))
+    require_usable(path, match)
+    cells = tuple(
+        None if position is None else _cell(columns[position], field, reading.header)
+        for field, position in zip(reading.declaration.fields, match.positions, strict=True)
+    )
+    layout = Layout("read_parquet", _OPTIONS, cells, schema=tuple(columns))
+    return Source(path, readable, layout, rows, match.extra, unit="row")
+
+
+def _cell(column: Column, field: Field, header: LoadHeader) -> Cell:
+    value = identifier(column.name)
+    if column.type == field.type != "VARCHAR" and not header.null_values:
+        return Cell(value, is_typed=True)
+    text = f"{value}::varchar"
+    if is_nested(column.type):
+        text = f"to_json({value})::varchar"
+    elif column.type == "BLOB" and field.type != "BLOB":
+        text = f"decode({value})"
+    elif column.type == "DOUBLE" and field.type not in FLOATS:
+        # A double carries 15 digits. Any more are noise, except in a whole number.
+        text = (
+            f"case when not abs({value}) < 2 ** 53 then {text} "
+            f"when {value} = trunc({value}) then {value}::bigint::varchar "
+            f"else printf('%.15g', {value}) end"
+        )
+    if is_number(column.type) and is_number(field.type) and header.decimal != ".":
+        text = f"replace({text}, '.', {literal(header.decimal)})"
+    return Cell(text)

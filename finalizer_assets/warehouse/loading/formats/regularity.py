@@ -1,0 +1,62 @@
+"""Tells whether DuckDB can read a CSV file in place.
+
+Its reader fails on mixed line ends and on rows of spaces, and forgives surplus separators. An
+error would end the transaction, so the file is looked over first, at the speed of a byte copy.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from finalizer_assets.warehouse.loading.limits import CHUNK_BYTES
+
+_QUOTED = re.compile(b'"[^"]*"')
+
+
+def count_regular_lines(
+    file: Path,
+    start: int,
+    separator: str,
+    width: int,
+    line_end: str,
+    checkpoint: Callable[[], None],
+) -> int | None:
+    """Counts the lines from byte `start`, if every row has that width and that line end."""
+    end = line_end.encode()
+    row = separator.encode() * (width - 1) + end
+    content = bytes(range(256)).translate(None, b'"\r\n' + separator.encode())
+    lines, unfinished = 0, b""
+    with file.open("rb") as stream:
+        stream.seek(start)
+        while chunk := stream.read(CHUNK_BYTES):
+            checkpoint()
+            chunk += stream.readline(CHUNK_BYTES)
+            if not stream.peek(1):
+                while chunk.endswith(end * 64):
+                    chunk = chunk[: -64 * len(end)]
+                while chunk.endswith(end):
+                    chunk = chunk.removesuffix(end)
+                chunk += end if chunk else b""
+            # With the content gone, what remains of a regular file is one row, over and over.
+            skeleton = chunk.translate(None, content)
+            lines += skeleton.count(end[-1:])
+            skeleton = unfinished + skeleton
+            if b'"' in skeleton:
+                # DuckDB would keep the quotes of a value that follows more than one space.
+                if b'  "' in chunk:
+                    return None
+                skeleton = _QUOTED.sub(b"", skeleton.replace(b'""', b""))
+            whole = skeleton.partition(b'"')[0].count(end)
+            unfinished = skeleton[whole * len(row) :]
+            if not skeleton.startswith(row * whole) or len(unfinished) > CHUNK_BYTES:
+                return None
+            if not _is_utf8(chunk):
+                return None
+    return None if unfinished else lines
+
+
+def _is_utf8(chunk: bytes) -> bool:
+    try:
+        return chunk.isascii() or bool(chunk.decode())
+    except UnicodeDecodeError:
+        return False

@@ -1,0 +1,15 @@
+"""How large an input may be. Each is far above real files, and bounds memory for broken ones."""
+
+MAX_LINE_BYTES = 2_000_000
+"""Of a CSV row or a JSON record."""
+MAX_COLUMNS = 2_000
+MAX_TITLE_ROWS = 200
+"""Above the header."""
+MAX_JSON_DEPTH = 100
+MAX_WORKBOOK_BYTES = 1_000_000_000
+"""Once unpacked."""
+MAX_SHEET_CELLS = 25_000_000
+"""In the rectangle from A1 to the last value."""
+
+CHUNK_BYTES = 1 << 20
+"""How much of a file is handled between two checkpoints."""
