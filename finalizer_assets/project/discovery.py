@@ -95,6 +95,13 @@ def _check_mistakes(check: Check, project: Project) -> Iterator[Mistake]:
         yield Mistake(check.file, check.line, f"this pipeline has no `{check.guards[0]}`. {hint}")
     for query in (assertion.query for assertion in check.assertions):
         yield from _foreign_tables(query.reads, check.file, query.line, check.pipeline, project)
+        if query.pending and guarded:
+            read = ancestors(project.upstream, check.guards)
+            for index, table in query.pending:
+                if table not in read:
+                    hint = suggest(table or "", read, "Name a table upstream of it.")
+                    line = query.line_of(query.tokens[index].start)
+                    yield Mistake(check.file, line, f"no guarded task reads `{table}`. {hint}")
 
 
 def _foreign_tables(

@@ -136,3 +136,10 @@ class Project:
         scripts = [*self.tasks.values()]
         scripts += [s for pipeline in self.pipelines.values() for s in pipeline.finally_scripts]
         return frozenset().union(*(s.writes for s in scripts if s.kind is Kind.SCRIPT))
+
+    @cached_property
+    def pending_tables(self) -> frozenset[str]:
+        """Tables that a check asks `pending` about."""
+        checks = (check for pipeline in self.pipelines.values() for check in pipeline.checks)
+        queries = (assertion.query for check in checks for assertion in check.assertions)
+        return frozenset(table for query in queries for _, table in query.pending if table)

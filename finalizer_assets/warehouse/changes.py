@@ -1,0 +1,93 @@
+"""What has changed in a table since a reader's mark.
+
+A load's new rows are found by `_load_id`. Everything else is in a change log beside the table,
+kept only until its readers have read it. So users' tables need no column of ours.
+"""
+
+from collections.abc import Sequence
+
+from finalizer_assets.project import quoting
+from finalizer_assets.project.headers import Kind
+from finalizer_assets.project.quoting import identifiers, literal
+from finalizer_assets.warehouse.ledger import Mark
+from finalizer_assets.warehouse.session import Session
+
+GONE = "_finalizer_gone"
+_VERSION = "_finalizer_version"
+
+
+class Changes:
+    def __init__(self, session: Session, table: str) -> None:
+        self._session = session
+        self._table = table
+        self._log = quoting.table(f"_finalizer.changes of {table}")
+
+    def are_known(self, since: Mark) -> bool:
+        return since.version >= self._session.ledger[self._table].known_since
+
+    def only_add(self, since: Mark) -> bool:
+        return since.version >= self._session.ledger[self._table].removed_at
+
+    def added(self, since: Mark) -> str:
+        """A query of the rows that are new or updated."""
+        if self._session.ledger[self._table].kind == Kind.LOAD:
+            table = quoting.table(self._table)
+            return f"select * from {table} where _load_id > {literal(since.last_load_id)}"
+        return f"{self.logged(since)} and not {GONE}"
+
+    def removed_from_load(self, since: Mark) -> str:
+        """A query of the rows that the reader had read, and that are gone."""
+        return f"{self.logged(since)} and _load_id <= {literal(since.last_load_id)}"
+
+    def logged(self, since: Mark) -> str:
+        """For a merge, one row for each key that changed. Of a deleted one, only the key is set."""
+        return (
+            f"select * exclude ({_VERSION}, {GONE}) from {self._log}"
+            f" where {_VERSION} > {literal(since.version)}"
+        )
+
+    def log(self, rows: str, key: Sequence[str] = ()) -> None:
+        """Logs the rows of the table's next version. The query ends with a GONE column."""
+        ledger = self._session.ledger
+        entry = ledger[self._table]
+        version = entry.version + 1
+        oldest = self._oldest_mark()
+        if oldest is None:
+            self.drop_log()
+            ledger.update(self._table, known_since=version)
+            return
+        stamped = f"select *, {literal(version)}::bigint as {_VERSION} from ({rows})"
+        if oldest >= entry.logged_at:
+            self._session.execute(f"create or replace table {self._log} as {stamped}")
+        else:
+            superseded = f"{_VERSION} <= {literal(oldest)}"
+            if key:
+                superseded += (
+                    f" or ({identifiers(key)}) in (select {identifiers(key)} from ({rows}))"
+                )
+            self._session.execute(f"delete from {self._log} where {superseded}")
+            self._session.execute(f"insert into {self._log} by name {stamped}")
+        ledger.update(self._table, logged_at=version, known_since=oldest)
+
+    def drop_log_if_read(self) -> None:
+        entry = self._session.ledger[self._table]
+        if entry.logged_at and (self._oldest_mark() or entry.logged_at) >= entry.logged_at:
+            self.drop_log()
+
+    def drop_log(self) -> None:
+        entry = self._session.ledger[self._table]
+        if entry.logged_at:
+            self._session.execute(f"drop table if exists {self._log}")
+            known_since = max(entry.known_since, entry.logged_at)
+            self._session.ledger.update(self._table, logged_at=0, known_since=known_since)
+
+    def _oldest_mark(self) -> int | None:
+        """The version of the reader that is furthest behind, of those that the log can serve."""
+        ledger, project = self._session.ledger, self._session.project
+        counted = self._table in project.pending_tables
+        marks = (
+            reader.reads.get(self._table)
+            for reader in map(ledger.__getitem__, project.tasks)
+            if counted or self._table in reader.follows
+        )
+        return min((mark.version for mark in marks if mark and self.are_known(mark)), default=None)

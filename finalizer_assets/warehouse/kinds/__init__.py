@@ -1,0 +1,29 @@
+"""What each kind of task does. Each runs inside a transaction that its caller ends."""
+
+from collections.abc import Callable
+
+from finalizer_assets.project.headers import Kind
+from finalizer_assets.project.model import Task
+from finalizer_assets.records import TaskRecord
+from finalizer_assets.warehouse.failures import located
+from finalizer_assets.warehouse.kinds.load import run_load
+from finalizer_assets.warehouse.kinds.merge import run_merge
+from finalizer_assets.warehouse.kinds.script import run_script
+from finalizer_assets.warehouse.kinds.table import run_table
+from finalizer_assets.warehouse.kinds.view import run_view
+from finalizer_assets.warehouse.session import Session
+
+_RUNNERS: dict[Kind, Callable[[Session, Task], TaskRecord]] = {
+    Kind.LOAD: run_load,
+    Kind.MERGE: run_merge,
+    Kind.TABLE: run_table,
+    Kind.VIEW: run_view,
+    Kind.SCRIPT: run_script,
+}
+
+
+def run_task(session: Session, task: Task) -> TaskRecord:
+    with located(task.file, task.statements[0]):
+        record = _RUNNERS[task.kind](session, task)
+    session.ledger.write()
+    return record

@@ -1,0 +1,52 @@
+"""A script: any statements, in one transaction. A final one-value `select` is its return value."""
+
+from collections.abc import Iterator
+
+from finalizer_assets.project.model import Task
+from finalizer_assets.project.statements import Statement
+from finalizer_assets.records import TaskRecord
+from finalizer_assets.warehouse.failures import located
+from finalizer_assets.warehouse.kinds.results import succeeded
+from finalizer_assets.warehouse.ledger import now_ms
+from finalizer_assets.warehouse.planning import marks
+from finalizer_assets.warehouse.rendering import render
+from finalizer_assets.warehouse.session import Session
+
+MAX_RETURN_VALUE = 2_000
+
+
+def run_script(session: Session, task: Task) -> TaskRecord:
+    ledger = session.ledger
+    if task.name in task.writes:
+        session.create_schema_of(task.name)
+    session.execute("set preserve_insertion_order = true")
+    value = None
+    for statement, sql in rendered_statements(session, task):
+        with located(task.file, statement, sql):
+            value = _run(session, statement, sql)
+    ledger.forget_objects()
+    session.restore_settings()
+    for table in sorted(task.writes):
+        ledger.written_by_script(table)
+    if task.name in session.project.tasks:
+        ledger.update(task.name, reads=marks(session, task.reads), modified_ms=now_ms())
+    return succeeded(task, return_value=value)
+
+
+def rendered_statements(session: Session, task: Task) -> Iterator[tuple[Statement, str]]:
+    own_variables = set()
+    for statement in task.statements:
+        yield statement, render(session, statement, script_variables=own_variables)
+        if statement.sets_variable:
+            own_variables.add(statement.sets_variable)
+
+
+def _run(session: Session, statement: Statement, sql: str) -> str | None:
+    if not statement.is_query:
+        session.execute(sql)
+        return None
+    # Every column is named, so that DuckDB computes each, as `select error(…)` relies on.
+    [(rows, *values)] = session.execute(
+        f"select count(*), min(left(columns(*)::varchar, {MAX_RETURN_VALUE})) from ({sql})"
+    )
+    return values[0] if rows == len(values) == 1 else None

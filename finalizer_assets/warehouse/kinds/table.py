@@ -1,0 +1,84 @@
+"""A table: holds its query's rows."""
+
+from finalizer_assets.project import quoting
+from finalizer_assets.project.headers import Kind
+from finalizer_assets.project.model import Task
+from finalizer_assets.project.quoting import identifiers
+from finalizer_assets.records import TaskRecord
+from finalizer_assets.warehouse.changes import GONE, Changes
+from finalizer_assets.warehouse.columns import create_table
+from finalizer_assets.warehouse.kinds.claiming import claim
+from finalizer_assets.warehouse.kinds.results import in_words, nothing_new, succeeded
+from finalizer_assets.warehouse.planning import Delta, Query, Reading, everything
+from finalizer_assets.warehouse.session import Session
+
+
+def run_table(session: Session, task: Task) -> TaskRecord:
+    claim(session, task)
+    query = Query(session, task)
+    reading = query.plan()
+    if reading.delta and _outdated_rows(session, task, query, reading.delta) is None:
+        reading = everything(f"the query does not return the key of {reading.delta.table}")
+    if reading.way == "nothing":
+        record = nothing_new(task, reading, session.ledger[task.name].row_count)
+    elif reading.delta:
+        record = _apply_changes(session, task, query, reading, reading.delta)
+    else:
+        record = _rebuild(session, task, query, reading)
+    query.record(reading)
+    return record
+
+
+def _rebuild(session: Session, task: Task, query: Query, reading: Reading) -> TaskRecord:
+    stale = query.stale_columns(query.columns)
+    create_table(session.connection, task.name, query.columns)
+    # The table is in the order of the query's `order by`, as `create table as` would leave it.
+    ordered = "order" in query.sql.lower()
+    session.execute(f"set preserve_insertion_order = {ordered}")
+    rows = session.value(f"insert into {quoting.table(task.name)} select * from ({query.sql})")
+    session.execute("set preserve_insertion_order = false")
+    session.ledger.note_object(task.name, "table")
+    Changes(session, task.name).drop_log()
+    session.ledger.start_over(task.name, columns=query.columns, stale_columns=stale, row_count=rows)
+    return_value = f"{rows:,} {'row' if rows == 1 else 'rows'}"
+    return succeeded(
+        task, reading, return_value=return_value, inserted=rows, rows_read=query.rows_in(reading)
+    )
+
+
+def _outdated_rows(session: Session, task: Task, query: Query, delta: Delta) -> str | None:
+    """A condition for the rows that came from rows since changed. None if they cannot be told."""
+    if delta.changes.only_add(delta.since):
+        return ""
+    identity = ["_load_id"] if delta.entry.kind == Kind.LOAD else delta.entry.key
+    here = query.passed_through(delta.table, session.ledger[task.name].columns)
+    if not identity or not all(name in here for name in identity):
+        return None
+    changed = f"select {identifiers(identity)} from ({delta.changes.logged(delta.since)})"
+    return f"({identifiers(here[name] for name in identity)}) in ({changed})"
+
+
+def _apply_changes(
+    session: Session, task: Task, query: Query, reading: Reading, delta: Delta
+) -> TaskRecord:
+    table, entry, changes = (
+        quoting.table(task.name),
+        session.ledger[task.name],
+        Changes(session, task.name),
+    )
+    outdated = _outdated_rows(session, task, query, delta)
+    deleted = session.value(f"delete from {table} where {outdated}") if outdated else 0
+    new_rows = query.over(delta, delta.changes.added(delta.since))
+    inserted = session.value(f"insert into {table} select * from ({new_rows})")
+    unchanged = (entry.row_count or 0) - deleted
+    if deleted:
+        changes.drop_log()
+        session.ledger.start_over(task.name)
+    elif inserted:
+        changes.log(f"select *, false as {GONE} from ({new_rows})")
+        session.ledger.update(task.name, version=entry.version + 1)
+    session.ledger.update(task.name, row_count=unchanged + inserted)
+    counts = dict(inserted=inserted, deleted=deleted, unchanged=unchanged)
+    return succeeded(
+        task, reading, return_value=in_words(**counts), rows_read=query.rows_in(reading), **counts
+    )

@@ -1,0 +1,98 @@
+"""One open warehouse: its connection, its ledger, and the pipeline whose SQL is running."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import duckdb
+
+from finalizer_assets.project.model import Pipeline, Project
+from finalizer_assets.project.quoting import identifier, literal
+from finalizer_assets.warehouse.ledger import Ledger
+from finalizer_assets.warehouse.options import RunOptions
+
+
+class Session:
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        project: Project,
+        pipeline: Pipeline,
+        options: RunOptions,
+        *,
+        read_only: bool = False,
+    ) -> None:
+        self.connection = connection
+        self.project = project
+        self.pipeline = pipeline
+        self.options = options
+        self.checkpoint: Callable[[], None] = lambda: None
+        """Raises when the work in hand has to stop."""
+        self.ledger = Ledger(connection)
+        self.ledger.open(create=not read_only)
+        self._catalog: str = self.value("select current_database()")
+        self._schemas: set[str] = set()
+        self._scratch: set[str] = set()
+        self._in_transaction = False
+        self.restore_settings()
+
+    def enter(self, pipeline: Pipeline) -> None:
+        if pipeline is not self.pipeline:
+            self.pipeline = pipeline
+            self.restore_settings()
+
+    def restore_settings(self) -> None:
+        """Also undoes what a script may have set for itself."""
+        today = literal(self.options.date_in(self.pipeline))
+        self._schemas.clear()
+        self.connection.execute(
+            f"use {identifier(self._catalog)}.main;"
+            f" set timezone = {literal(self.pipeline.config.timezone)};"
+            " set preserve_insertion_order = false;"
+            f" create or replace temp macro current_date() as {today};"
+            f" create or replace temp macro today() as {today}"
+        ).fetchall()
+
+    def execute(self, sql: str) -> list[Any]:
+        # An interrupt that lands between two statements is lost, so each one looks for itself.
+        self.checkpoint()
+        return self.connection.execute(sql).fetchall()
+
+    def value(self, sql: str) -> Any:
+        return self.execute(sql)[0][0]
+
+    def scratch(self, name: str, query: str) -> int:
+        """Keeps a query's rows in a temporary table until the commit. Returns how many."""
+        self._scratch.add(name)
+        return int(self.value(f"create or replace temp table {name} as {query}"))
+
+    def create_schema_of(self, table: str) -> None:
+        schema = table.partition(".")[0]
+        if schema not in self._schemas:
+            self.execute(f"create schema if not exists {identifier(schema)}")
+            self._schemas.add(schema)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Rolls back, unless `commit` was called."""
+        self.connection.begin()
+        self._in_transaction = True
+        try:
+            yield
+        finally:
+            if self._in_transaction:
+                self._in_transaction = False
+                self.ledger.rolled_back()
+                # A commit that failed has rolled back already, or has closed the database.
+                with suppress(duckdb.Error):
+                    self.connection.rollback()
+                    self.restore_settings()
+
+    def commit(self) -> None:
+        """Never call this after an error: DuckDB would roll back without a word."""
+        self.ledger.write()
+        while self._scratch:
+            self.connection.execute(f"drop table if exists temp.{self._scratch.pop()}")
+        self.connection.commit()
+        self._in_transaction = False
+        self.ledger.committed()

@@ -1,0 +1,57 @@
+"""When a task does not run, or does not commit, and what its record then says."""
+
+from collections.abc import Mapping, Sequence
+
+from finalizer_assets.project.model import Project, Task
+from finalizer_assets.records import CheckRecord, CheckStatus, Criticality, TaskRecord, TaskStatus
+
+
+def stops_task(criticality: Criticality, ignored: bool) -> bool:
+    """Whether a check of this kind stops its task when it does not hold."""
+    return criticality is not Criticality.WARNING and not ignored
+
+
+def stopped_by_checks(task: Task, results: Sequence[CheckRecord]) -> TaskRecord | None:
+    """A critical check outranks a break: being held does not hide that something is wrong."""
+    stops = [
+        result
+        for result in results
+        if result.status is not CheckStatus.PASSED
+        and stops_task(result.criticality, result.ignored)
+    ]
+    if failed := [stop for stop in stops if stop.criticality is Criticality.CRITICAL]:
+        error = "\n".join(f"Check {stop.name}: {stop.message}" for stop in failed)
+        return TaskRecord(name=task.name, status=TaskStatus.FAILED, error=error)
+    if stops:
+        reason = "; ".join(f"Held by {stop.name}: {stop.message}" for stop in stops)
+        held_by = tuple(stop.name for stop in stops)
+        return skipped(task, reason, held_by)
+    return None
+
+
+def stopped_by_upstream(
+    task: Task, project: Project, records: Mapping[str, TaskRecord]
+) -> TaskRecord | None:
+    """Looks through tasks that were not selected, too: a descendant is held all the same."""
+    if task.name not in project.upstream:
+        return None
+    causes, waiting, seen = [], [task.name], set()
+    while waiting:
+        for name in sorted(project.upstream[waiting.pop()] - seen):
+            seen.add(name)
+            if name not in records:
+                waiting.append(name)
+            elif records[name].status is not TaskStatus.SUCCEEDED:
+                causes.append(records[name])
+    if not causes:
+        return None
+    if failed := [cause for cause in causes if not cause.held_by]:
+        cause = failed[0]
+        ending = "failed" if cause.status is TaskStatus.FAILED else "did not run"
+        return skipped(task, f"Needs {cause.name}, which {ending}")
+    held_by = tuple(dict.fromkeys(name for cause in causes for name in cause.held_by))
+    return skipped(task, f"Needs {causes[0].name}, which is held by {', '.join(held_by)}", held_by)
+
+
+def skipped(task: Task, reason: str, held_by: tuple[str, ...] = ()) -> TaskRecord:
+    return TaskRecord(name=task.name, status=TaskStatus.SKIPPED, reason=reason, held_by=held_by)
