@@ -1,9 +1,14 @@
 """Every call to Dagster that is not public API. `tests/instance` pins what each one does."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from typing import NamedTuple, cast
 
 import dagster as dg
+import sqlalchemy as sa
 from dagster._core.events import EngineEventData
+from dagster._core.storage.runs.schema import KeyValueStoreTable, RunsTable
+from dagster._core.storage.runs.sql_run_storage import SqlRunStorage
 
 
 def log_engine_event(
@@ -23,3 +28,101 @@ def run_events(instance: dg.DagsterInstance, run_id: str) -> list[dg.EventLogEnt
 def mark_cancelling(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
     """Dagster records an interrupted run as a failure, unless it was CANCELING."""
     instance.report_run_canceling(run, message)
+
+
+def mark_failed(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
+    instance.report_run_failed(run, message)
+
+
+def mark_cancelled(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
+    instance.report_run_canceled(run, message)
+
+
+def last_events(instance: dg.DagsterInstance, run_id: str, count: int) -> list[dg.EventLogEntry]:
+    """Newest first."""
+    found = instance.get_records_for_run(run_id, limit=count, ascending=False)
+    return [record.event_log_entry for record in found.records]
+
+
+def code_location_of(run: dg.DagsterRun) -> str | None:
+    """None for a run that was started from a command line or from Python."""
+    return run.remote_job_origin.location_name if run.remote_job_origin else None
+
+
+def sensor_location(context: dg.SensorEvaluationContext) -> str | None:
+    return context.code_location_origin.location_name if context.code_location_origin else None
+
+
+def is_postgres(instance: dg.DagsterInstance) -> bool:
+    return hasattr(instance.run_storage, "postgres_url")
+
+
+def connect(instance: dg.DagsterInstance) -> AbstractContextManager[sa.Connection]:
+    """To the database of runs: a transaction on SQLite, and in autocommit on PostgreSQL."""
+    return cast(SqlRunStorage, instance.run_storage).connect()
+
+
+class RunRow(NamedTuple):
+    """A run without its body, which is slow to read."""
+
+    storage_id: int
+    run_id: str
+    status: dg.DagsterRunStatus
+
+
+def _run_rows(
+    instance: dg.DagsterInstance, where: sa.ColumnElement[bool], limit: int | None = None
+) -> list[RunRow]:
+    query = sa.select(RunsTable.c.id, RunsTable.c.run_id, RunsTable.c.status).where(where)
+    with connect(instance) as connection:
+        rows = connection.execute(query.limit(limit)).all()
+    # Sorted here, since `order by` tempts the database to walk through every run.
+    return sorted(RunRow(row[0], row[1], dg.DagsterRunStatus(row[2])) for row in rows)
+
+
+def run_status(instance: dg.DagsterInstance, run_id: str) -> dg.DagsterRunStatus | None:
+    rows = _run_rows(instance, RunsTable.c.run_id == run_id)
+    return rows[0].status if rows else None
+
+
+def runs_from(instance: dg.DagsterInstance, first: int, others: Collection[int]) -> list[RunRow]:
+    """The runs whose storage id is `first` or higher, or one of `others`."""
+    # With an upper bound SQLite takes the range to be short, and so does not scan the table.
+    return _run_rows(instance, RunsTable.c.id.between(first, 2**62) | RunsTable.c.id.in_(others))
+
+
+def runs_with_prefix(instance: dg.DagsterInstance, prefix: str, limit: int) -> list[RunRow]:
+    return _run_rows(instance, RunsTable.c.run_id.startswith(prefix, autoescape=True), limit)
+
+
+def read_values(instance: dg.DagsterInstance, keys: Collection[str]) -> Mapping[str, str]:
+    return instance.run_storage.get_cursor_values(set(keys))
+
+
+def write_values(instance: dg.DagsterInstance, values: Mapping[str, str]) -> None:
+    """All or none."""
+    if is_postgres(instance):
+        instance.run_storage.set_cursor_values(values)
+        return
+    # On SQLite, `set_cursor_values` drops the new keys of a batch that also has an old one.
+    with connect(instance) as connection:
+        connection.execute(KeyValueStoreTable.delete().where(KeyValueStoreTable.c.key.in_(values)))
+        rows = [{"key": key, "value": value} for key, value in values.items()]
+        connection.execute(KeyValueStoreTable.insert(), rows)
+
+
+def delete_values(instance: dg.DagsterInstance, keys: Collection[str]) -> None:
+    with connect(instance) as connection:
+        connection.execute(KeyValueStoreTable.delete().where(KeyValueStoreTable.c.key.in_(keys)))
+
+
+def keys_between(instance: dg.DagsterInstance, low: str, high: str) -> list[str]:
+    """A range of the key-value store's index, in the database's collation."""
+    key = KeyValueStoreTable.c.key
+    with connect(instance) as connection:
+        return list(connection.scalars(sa.select(key).where(key.between(low, high))))
+
+
+def planned_assets(instance: dg.DagsterInstance, run_id: str) -> list[dg.AssetKey]:
+    entries = instance.all_logs(run_id, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
+    return [key for entry in entries if (key := entry.get_dagster_event().asset_key)]

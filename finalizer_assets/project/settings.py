@@ -37,6 +37,9 @@ class Settings(Frozen):
     allowed_recipients: Annotated[tuple[Name, ...], CommaList] = Field(
         (), description="Addresses and @domains. If set, others get nothing."
     )
+    send_timeout: Duration = Field(
+        timedelta(seconds=15), description="How long to wait for a mail server or a heartbeat."
+    )
     ui_url: str | None = Field(None, description="Dagster's UI, for links to a run.")
     lock_wait: Duration = Field(
         timedelta(minutes=10), description="How long to wait for a warehouse held by others."

@@ -1,0 +1,142 @@
+"""One pass over a run's event log, which sorts what it holds and judges nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import dagster as dg
+
+from finalizer_assets.instance.events import record_of
+from finalizer_assets.records import CheckRecord, Record, RunPlan, TaskRecord, TaskStart
+
+Event = dg.DagsterEventType
+_ENDINGS = (Event.RUN_SUCCESS, Event.RUN_FAILURE, Event.RUN_CANCELED)
+# Dagster's own wrappers, which say only which step it was.
+_WRAPPERS = ("DagsterExecutionStepExecutionError", "RetryRequestedFromPolicy")
+
+
+@dataclass
+class Step:
+    started: datetime | None = None
+    ended: datetime | None = None
+    succeeded: bool = False
+    skipped: bool = False
+    error: str | None = None
+    deliberate: bool = False
+    """It raised `dg.Failure`."""
+    attempts: int = 0
+    runs_sql: bool = False
+
+
+@dataclass
+class RunLog:
+    plans: list[RunPlan] = field(default_factory=list)
+    starts: dict[str, datetime] = field(default_factory=dict)
+    tasks: dict[str, TaskRecord] = field(default_factory=dict)
+    checks: dict[tuple[str, str], CheckRecord] = field(default_factory=dict)
+    steps: dict[str, Step] = field(default_factory=dict)
+    assets: dict[dg.AssetKey, str | None] = field(default_factory=dict)
+    """Each asset that was planned or made, and its step."""
+    made: dict[dg.AssetKey, dg.AssetMaterialization | dg.AssetObservation] = field(
+        default_factory=dict
+    )
+    evaluations: dict[dg.AssetCheckKey, dg.AssetCheckEvaluation | None] = field(
+        default_factory=dict
+    )
+    """Of the checks that carry no record. None for one that was only planned."""
+    check_steps: dict[dg.AssetCheckKey, str | None] = field(default_factory=dict)
+    cancelled: bool = False
+    ending: str | None = None
+    """Why the run failed or was cancelled, as Dagster has it."""
+    started: datetime | None = None
+    last_sign_of_life: datetime | None = None
+    """Stands for the end, since a dead run may be declared so days later."""
+
+
+def read_log(entries: Iterable[dg.EventLogEntry]) -> RunLog:
+    log = RunLog()
+    ended = False
+    for entry in entries:
+        if not (event := entry.dagster_event):
+            continue
+        at = datetime.fromtimestamp(entry.timestamp, UTC)
+        data: Any = event.event_specific_data
+        if event.event_type in _ENDINGS:
+            ended = True
+            _note_ending(log, event, data)
+        elif not ended:
+            log.last_sign_of_life = at
+        if log.started is None or event.event_type is Event.RUN_START:
+            log.started = at
+        step = log.steps.setdefault(event.step_key, Step()) if event.step_key else Step()
+        if record := record_of(entry):
+            step.runs_sql = True
+            _note_record(log, record)
+        else:
+            _note_step(step, event.event_type, data, at)
+            _note_asset(log, entry, event, data)
+    return log
+
+
+def _note_record(log: RunLog, record: Record) -> None:
+    match record:
+        case RunPlan():
+            log.plans.append(record)
+        case TaskStart():
+            log.starts[record.name] = record.started
+            log.tasks.pop(record.name, None)
+        case TaskRecord():
+            log.tasks[record.name] = record
+        case CheckRecord():
+            log.checks[record.task, record.name] = record
+
+
+def _note_ending(log: RunLog, event: dg.DagsterEvent, data: Any) -> None:
+    # A run that is cancelled by force can go on to log its success.
+    log.cancelled |= event.event_type is Event.RUN_CANCELED
+    if event.event_type is not Event.RUN_SUCCESS and log.ending is None:
+        error = getattr(data, "error", None)
+        if error and event.event_type is Event.RUN_FAILURE:
+            log.ending = _describe(error)
+        else:
+            log.ending = event.message
+
+
+def _note_step(step: Step, kind: Event, data: Any, at: datetime) -> None:
+    if kind in (Event.STEP_START, Event.STEP_RESTARTED):
+        step.started = step.started or at
+        step.attempts += 1
+    elif kind is Event.STEP_SUCCESS:
+        step.ended, step.succeeded = at, True
+    elif kind is Event.STEP_SKIPPED:
+        step.skipped = True
+    elif kind in (Event.STEP_FAILURE, Event.RESOURCE_INIT_FAILURE):
+        step.ended = at
+        step.error = _describe(data.error) if data.error else "The step failed."
+        step.deliberate = getattr(data, "user_failure_data", None) is not None
+
+
+def _note_asset(log: RunLog, entry: dg.EventLogEntry, event: dg.DagsterEvent, data: Any) -> None:
+    if event.event_type is Event.ASSET_MATERIALIZATION_PLANNED:
+        log.assets[data.asset_key] = event.step_key
+    elif made := entry.asset_materialization or entry.asset_observation:
+        log.assets.setdefault(made.asset_key, event.step_key)
+        log.made[made.asset_key] = made
+    elif event.event_type in (Event.ASSET_CHECK_EVALUATION_PLANNED, Event.ASSET_CHECK_EVALUATION):
+        key = dg.AssetCheckKey(data.asset_key, data.check_name)
+        log.evaluations[key] = data if isinstance(data, dg.AssetCheckEvaluation) else None
+        log.check_steps[key] = event.step_key
+
+
+def _describe(error: Any) -> str:
+    """An error and its causes, a line each, with no traceback."""
+    lines = []
+    while error:
+        if error.cls_name not in _WRAPPERS or not error.cause:
+            qualified, _, text = error.message.strip().partition(": ")
+            name = qualified.rpartition(".")[2]
+            plain = qualified.startswith("finalizer_assets.errors.") or name == "Failure"
+            lines.append(text if plain and text else f"{name}: {text}".removesuffix(": "))
+        error = error.cause
+    return "\n".join(lines)

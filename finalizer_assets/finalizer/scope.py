@@ -1,0 +1,92 @@
+"""Which runs a finalizer answers for, on an instance that other projects may share."""
+
+from dataclasses import dataclass
+
+import dagster as dg
+
+from finalizer_assets.finalizer.ordinary import task_name
+from finalizer_assets.instance import internals
+from finalizer_assets.project.model import Project
+
+PIPELINE_TAG = "finalizer/pipeline"
+ASSET_JOB = "__ASSET_JOB"
+"""The job in which Dagster runs a free selection of assets. Every code location has one."""
+
+
+@dataclass(frozen=True)
+class Location:
+    """The code location that a sensor lives in. A command knows only the SQL project."""
+
+    name: str | None = None
+    jobs: frozenset[str] = frozenset()
+    assets: frozenset[dg.AssetKey] = frozenset()
+
+
+def pipeline_of(run: dg.DagsterRun, project: Project) -> str | None:
+    """The pipeline whose job this is a run of."""
+    return run.tags.get(PIPELINE_TAG) or (
+        run.job_name if run.job_name in project.pipelines else None
+    )
+
+
+@dataclass(frozen=True)
+class Scope:
+    instance: dg.DagsterInstance
+    project: Project
+    location: Location | None
+
+    @property
+    def name(self) -> str:
+        """Keeps what this observer has stored apart from what others have."""
+        if self.location is None:
+            return f"command {self.project.root}"
+        return f"sensor {self.location.name or self.project.root}"
+
+    @property
+    def named_jobs(self) -> frozenset[str]:
+        """The location's own jobs, which are no pipeline's."""
+        jobs = self.location.jobs if self.location else frozenset()
+        pipelines = self.project.pipelines
+        return frozenset(
+            job for job in jobs - {ASSET_JOB} if job.removesuffix("__finally") not in pipelines
+        )
+
+    @property
+    def pipelines(self) -> list[str]:
+        """Every name that a summary can have."""
+        return [*self.project.pipelines, *self.named_jobs, *([ASSET_JOB] if self.location else [])]
+
+    def memory_key(self, pipeline: str) -> str:
+        """A pipeline's past is shared with the commands. Job names recur across locations."""
+        return pipeline if pipeline in self.project.pipelines else f"{self.name}/{pipeline}"
+
+    def runs_sql(self, run: dg.DagsterRun) -> bool:
+        """Whether it is a run of this project's SQL."""
+        if self._in_location(run) is False:
+            return False
+        if pipeline := pipeline_of(run, self.project):
+            return pipeline in self.project.pipelines
+        return any(task_name(key) in self.project.tasks for key in self._assets(run))
+
+    def covers(self, run: dg.DagsterRun) -> bool:
+        if (known := self._in_location(run)) is not None:
+            return known
+        if self.runs_sql(run):
+            return True
+        if self.location is None:
+            return False
+        if run.job_name == ASSET_JOB:
+            return not self.location.assets.isdisjoint(self._assets(run))
+        return run.job_name in self.location.jobs
+
+    def _in_location(self, run: dg.DagsterRun) -> bool | None:
+        """None if that cannot be told, as for a run from a command line."""
+        origin = internals.code_location_of(run)
+        if origin and self.location and self.location.name:
+            return origin == self.location.name
+        return None
+
+    def _assets(self, run: dg.DagsterRun) -> list[dg.AssetKey]:
+        keys = [*(run.asset_selection or ())]
+        keys += [check.asset_key for check in run.asset_check_selection or ()]
+        return keys or internals.planned_assets(self.instance, run.run_id)

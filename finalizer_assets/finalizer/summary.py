@@ -1,0 +1,80 @@
+"""The summary: what one run did for one pipeline. Its JSON is a public format."""
+
+from datetime import datetime
+
+from finalizer_assets.records import (
+    CheckRecord,
+    CheckStatus,
+    Criticality,
+    Frozen,
+    Outcome,
+    TaskRecord,
+    TaskStatus,
+)
+
+FORMAT_VERSION = 1
+
+
+class Summary(Frozen):
+    run_id: str
+    pipeline: str
+    """Or the job's name, for work that belongs to no pipeline."""
+    status: str
+    """Dagster's, for the whole run."""
+    outcome: Outcome
+    tasks: tuple[TaskRecord, ...] = ()
+    checks: tuple[CheckRecord, ...] = ()
+    errors: tuple[str, ...] = ()
+    """What went wrong outside any task: mistakes in the project, or the end of the run itself."""
+    started: datetime
+    ended: datetime
+    timezone: str = "UTC"
+    rerun: str | None = None
+    """The command that tries again."""
+    finally_of: str | None = None
+    """For a run of `finally` scripts, the id of the run that it followed."""
+    recovered: bool = False
+    held_since: dict[str, datetime] = {}  # noqa: RUF012 (pydantic copies it)
+    """For each break that holds tasks, when it began to."""
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended - self.started).total_seconds()
+
+    @property
+    def alarming_break(self) -> bool:
+        """A break that could not be evaluated would otherwise stop its pipeline quietly."""
+        return any(
+            check.criticality is Criticality.BREAK and check.status is CheckStatus.ERROR
+            for check in self.checks
+        )
+
+    def tasks_with(self, status: TaskStatus) -> list[TaskRecord]:
+        return [task for task in self.tasks if task.status is status]
+
+
+def check_outcome(check: CheckRecord) -> Outcome:
+    """What this check alone would make of a run."""
+    if check.status in (CheckStatus.PASSED, CheckStatus.SKIPPED):
+        return Outcome.SUCCEEDED
+    if check.criticality is Criticality.CRITICAL:
+        return Outcome.FAILED
+    if check.status is CheckStatus.BREAK and not check.ignored:
+        return Outcome.HELD
+    return Outcome.WARNING
+
+
+def task_outcome(task: TaskRecord) -> Outcome:
+    """What this task alone would make of a run."""
+    if task.status is TaskStatus.FAILED:
+        return Outcome.FAILED
+    if task.status is TaskStatus.CANCELLED:
+        return Outcome.CANCELLED
+    if task.warning:
+        return Outcome.WARNING
+    return Outcome.HELD if task.held_by else Outcome.SUCCEEDED
+
+
+def worst(*outcomes: Outcome) -> Outcome:
+    return next((outcome for outcome in Outcome if outcome in outcomes), Outcome.SUCCEEDED)

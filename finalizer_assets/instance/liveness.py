@@ -1,0 +1,157 @@
+"""Tells a living run from a dead one, which Dagster alone would show as STARTED for good.
+
+A run's process holds a lock and leaves a note that it does. A note with a free lock is a death.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+import dagster as dg
+
+from finalizer_assets.instance import internals
+from finalizer_assets.instance.locks import holding, named_lock, remove_stray_files
+from finalizer_assets.instance.store import Store, Stored
+
+Status = dg.DagsterRunStatus
+FINISHED = frozenset({Status.SUCCESS, Status.FAILURE, Status.CANCELED})
+DIED = "The run's process died. It was killed, ran out of memory or lost its machine."
+NEVER_BEGAN = "The run's process died before its first task."
+
+POLL_SECONDS = 0.4
+RECONNECT_GRACE = timedelta(seconds=15)
+"""A restart of PostgreSQL frees every lock, and living runs need a moment to take theirs again."""
+START_GRACE = timedelta(minutes=3)
+"""How long a process may take to reach `attend`. Dagster's run monitoring allows the same."""
+_LOCK_WAIT_SECONDS = 10
+
+_log = logging.getLogger(__name__)
+
+
+class Attendance(Stored):
+    """The note of a process that holds the lock of the run with this id."""
+
+    shelf = "attended"
+    free_since: datetime | None = None
+
+
+class _Attendant(threading.Thread):
+    def __init__(self, instance: dg.DagsterInstance, run_id: str) -> None:
+        super().__init__(name=f"attend-{run_id}", daemon=True)
+        self._instance = instance
+        self._run_id = run_id
+        self._lock = named_lock(instance, _lock_name(run_id))
+        self._called: list[Callable[[], None]] = []
+        self.callbacks: list[Callable[[], None]] = []
+
+    def hold(self) -> None:
+        # The lock comes first: a note without it would be taken for a death.
+        if not self._lock.is_held() and self._lock.acquire(_LOCK_WAIT_SECONDS):
+            Store(self._instance).put(Attendance(key=self._run_id))
+
+    def run(self) -> None:
+        status = None
+        while status not in FINISHED:
+            time.sleep(POLL_SECONDS)
+            try:
+                status = self._poll(status)
+            except Exception:
+                # The database may be restarting, and the run must outlive that.
+                _log.debug("Could not poll run %s", self._run_id, exc_info=True)
+        self._lock.release()
+        _attendants.pop(self._run_id, None)
+
+    def _poll(self, previous: Status | None) -> Status | None:
+        self.hold()
+        status = internals.run_status(self._instance, self._run_id)
+        if status is None and previous is not None:
+            status = Status.CANCELED  # Deleted while it ran.
+        if status in (Status.CANCELING, Status.CANCELED):
+            for callback in self.callbacks:
+                if callback not in self._called:
+                    self._called.append(callback)
+                    callback()
+        return status
+
+
+_attendants: dict[str, _Attendant] = {}
+
+
+def attend(instance: dg.DagsterInstance, run_id: str, on_cancel: Callable[[], None]) -> None:
+    """Vouches for a run until it has finished. The run need not exist yet.
+
+    Each distinct `on_cancel` is called once, from another thread, if the run is cancelled.
+    """
+    if instance.is_ephemeral:
+        return  # No other process can see the run, or cancel it.
+    if not (attendant := _attendants.get(run_id)):
+        attendant = _Attendant(instance, run_id)
+        attendant.hold()
+        _attendants[run_id] = attendant
+        attendant.start()
+    attendant.callbacks.append(on_cancel)
+
+
+def end_dead_runs(
+    instance: dg.DagsterInstance, now: datetime, is_ours: Callable[[dg.DagsterRun], bool]
+) -> None:
+    """Reports each dead run to Dagster as failed, or as cancelled if that was asked for.
+
+    `is_ours` picks the runs whose executor would have attended them, had they got that far.
+    """
+    notes = Store(instance).all(Attendance)
+    for note in notes:
+        _look_in_on(instance, note, now)
+    attended = {note.key for note in notes}
+    going = [Status.NOT_STARTED, Status.STARTING, Status.STARTED, Status.CANCELING]
+    quiet = dg.RunsFilter(statuses=going, updated_before=now - START_GRACE)
+    for record in instance.get_run_records(quiet):
+        run_id = record.dagster_run.run_id
+        if run_id not in attended and is_ours(record.dagster_run) and _stalled(instance, record):
+            with holding(instance, _lock_name(run_id)) as free:
+                if free:
+                    _end(instance, run_id, NEVER_BEGAN)
+    remove_stray_files(instance)
+
+
+def _look_in_on(instance: dg.DagsterInstance, note: Attendance, now: datetime) -> None:
+    if note.key in _attendants:
+        return
+    store = Store(instance)
+    with holding(instance, _lock_name(note.key)) as free:
+        if not free:
+            return
+        if internals.run_status(instance, note.key) not in FINISHED:
+            if internals.is_postgres(instance):
+                if note.free_since is None:
+                    store.put(Attendance(key=note.key, free_since=now))
+                if now - (note.free_since or now) < RECONNECT_GRACE:
+                    return
+            _end(instance, note.key, DIED)
+        store.delete(Attendance, note.key)
+
+
+def _stalled(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
+    if record.start_time is None:
+        # With a remote launcher, a run waits for a worker for as long as it takes.
+        local = not internals.is_postgres(instance)
+        return local and isinstance(instance.run_launcher, dg.DefaultRunLauncher)
+    # Any executor logs an event as it begins, so this spares the runs of other executors.
+    for entry in internals.last_events(instance, record.dagster_run.run_id, 2):
+        if entry.dagster_event_type is not dg.DagsterEventType.RUN_CANCELING:
+            return entry.dagster_event_type is dg.DagsterEventType.RUN_START
+    return False
+
+
+def _end(instance: dg.DagsterInstance, run_id: str, message: str) -> None:
+    """Called with the run's lock, so that two observers do not both end it."""
+    run = instance.get_run_by_id(run_id)
+    if run and not run.is_finished:
+        cancelling = run.status is Status.CANCELING
+        (internals.mark_cancelled if cancelling else internals.mark_failed)(instance, run, message)
+
+
+def _lock_name(run_id: str) -> str:
+    return f"run/{run_id}"

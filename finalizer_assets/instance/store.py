@@ -1,0 +1,78 @@
+"""Small records kept in the Dagster instance's key-value store, where every host can read them."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+from typing import ClassVar, TypeVar
+
+import dagster as dg
+
+from finalizer_assets.errors import UserError
+from finalizer_assets.instance import internals
+from finalizer_assets.records import Frozen
+
+FORMAT_VERSION = 1
+_BATCH = 500
+
+
+class Stored(Frozen):
+    """Stored data: a field may be added with a default. Other changes raise FORMAT_VERSION."""
+
+    shelf: ClassVar[str]
+    """Names the kind of record. Lower-case letters only."""
+    key: str
+    format_version: int = FORMAT_VERSION
+
+
+S = TypeVar("S", bound=Stored)
+
+
+class Store:
+    def __init__(self, instance: dg.DagsterInstance) -> None:
+        self._instance = instance
+
+    def get(self, kind: type[S], key: str) -> S | None:
+        return self.get_many(kind, [key]).get(key)
+
+    def get_many(self, kind: type[S], keys: Iterable[str]) -> dict[str, S]:
+        paths = (_path(kind, key) for key in keys)
+        found: list[S] = []
+        while batch := list(islice(paths, _BATCH)):
+            texts = internals.read_values(self._instance, batch).values()
+            found += [_parse(kind, text) for text in texts]
+        return {record.key: record for record in found}
+
+    def keys(self, kind: type[Stored]) -> list[str]:
+        """Costs the same however much is on the other shelves."""
+        prefix = _path(kind, "")
+        # The bounds end in letters, since some collations pass over punctuation.
+        low = prefix.removesuffix("/")
+        high = low[:-1] + chr(ord(low[-1]) + 1)
+        paths = internals.keys_between(self._instance, low, high)
+        return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
+    def all(self, kind: type[S]) -> list[S]:
+        return list(self.get_many(kind, self.keys(kind)).values())
+
+    def put(self, *records: Stored) -> None:
+        """Writes all of them or none."""
+        if records:
+            values = {_path(type(r), r.key): r.model_dump_json() for r in records}
+            internals.write_values(self._instance, values)
+
+    def delete(self, kind: type[Stored], *keys: str) -> None:
+        if keys:
+            internals.delete_values(self._instance, [_path(kind, key) for key in keys])
+
+
+def _path(kind: type[Stored], key: str) -> str:
+    return f"finalizer/{kind.shelf}/{key}"
+
+
+def _parse(kind: type[S], text: str) -> S:
+    content = json.loads(text)
+    if content["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            "A newer finalizer-assets has written to this Dagster instance. Upgrade this one."
+        )
+    return kind.model_validate(content)
