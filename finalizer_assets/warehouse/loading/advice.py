@@ -45,8 +45,13 @@ def _about_number(text: str, type_: str, header: LoadHeader) -> str | None:
         if header.decimal == "." and len(number[1]) == 3:
             advice += ', or set `thousands: "."` and `decimal: ","` if that is how it is meant'
         return f"{advice}."
-    if not re.fullmatch(rf"[-+]?[\d.,'’{SPACES}]*\d", text):
+    if not re.search(r"\d", text):
         return None
+    if not re.fullmatch(rf"[-+]?[\d.,'’{SPACES}]*\d", text):
+        return (
+            "Only digits with a sign in front are a number: no unit, currency or brackets. "
+            "Correct it, or declare the column varchar and convert it in the next task."
+        )
     marks = [" " if mark in SPACES else mark for mark in re.findall(r"[^-+\d]", text)]
     if len(marks) == 1 and marks[0] in ".,":
         settings = f'`decimal: "{marks[0]}"`'
@@ -70,6 +75,10 @@ def _about_moment(text: str, type_: str, header: LoadHeader) -> str | None:
         return "There is no such moment. Correct it, or add it to `null_values`."
     if not re.search(r"\d", text):
         return None
+    if re.fullmatch(r"\d{5}(\.\d+)?", text):
+        return (
+            "It looks like a spreadsheet's day number. Format the cells as dates, and save again."
+        )
     setting = "date_format" if type_ == "DATE" else "timestamp_format"
     if pattern := getattr(header, setting):
         return f'It does not fit `{setting}: "{pattern}"`. Correct the one or the other.'

@@ -58,25 +58,15 @@ def without_nulls(text: str, header: LoadHeader) -> str:
     return f"case when {is_null} then null else {text} end"
 
 
-def converted(text: str, cast: str, type_: str, header: LoadHeader) -> str:
+def converted(text: str, cast: str, type_: str, header: LoadHeader, *, plain_only: bool) -> str:
     """The value of `text`, given `cast`, which holds DuckDB's `try_cast` of it."""
     clean = trimmed(text)
     if type_ == "VARCHAR":
         return f"case when {_is_tidy(text)} then {text} else nullif(nfc_normalize({clean}), '') end"
-    is_plain = f"{cast}::varchar = {text}"
     if is_number(type_):
         careful = _number(clean, type_, header)
-        if header.decimal != "." and scale(type_) != 0:
-            return careful
-        if type_ in FLOATS:
-            is_plain = _matches(text, r"-?\d{1,30}(\.\d+)?")
-        elif scale(type_):
-            is_plain = f"starts_with({cast}::varchar, {text})"
     elif is_moment(type_):
         careful = _moment(clean, type_, header)
-        if type_ in ("TIMESTAMP", TIMESTAMPTZ):
-            # Printing a timestamp costs more than checking its shape.
-            is_plain = _matches(text, r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?")
     elif type_.startswith("TIME"):
         careful = _time(clean, type_)
     elif is_nested(type_):
@@ -84,7 +74,23 @@ def converted(text: str, cast: str, type_: str, header: LoadHeader) -> str:
         careful = f"case when to_json({value}) = try(json({clean})) then {value} end"
     else:
         return f"try_cast(nullif({clean}, '') as {type_})"
-    return f"case when {is_plain} then {cast} else {careful} end"
+    cases = " ".join(f"when {test} then {cast}" for test in _plain_tests(text, cast, type_, header))
+    return f"case {cases} end" if plain_only else f"case {cases} else {careful} end"
+
+
+def _plain_tests(text: str, cast: str, type_: str, header: LoadHeader) -> list[str]:
+    """Conditions under which the cast is exact, the cheapest first."""
+    prints_alike = f"{cast}::varchar = {text}"
+    iso = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?"
+    if type_ in FLOATS or scale(type_):
+        if header.decimal != ".":
+            return ["false"]
+        if type_ in FLOATS:
+            return [_matches(text, r"-?\d{1,30}(\.\d+)?")]
+        return [f"starts_with({cast}::varchar, {text})"]
+    if type_ == TIMESTAMPTZ:
+        return [_matches(text, rf"{iso}(Z|[+-]\d\d(:\d\d)?)?")]
+    return [prints_alike, _matches(text, iso)] if type_ == "TIMESTAMP" else [prints_alike]
 
 
 def _is_tidy(text: str) -> str:

@@ -19,11 +19,12 @@ from finalizer_assets.warehouse.loading.context import LoadContext
 from finalizer_assets.warehouse.loading.declaration import Declaration
 from finalizer_assets.warehouse.loading.formats import open_source
 from finalizer_assets.warehouse.loading.formats.source import Layout, Reading, Source, unreadable
-from finalizer_assets.warehouse.loading.queries import FAULT, FILE, typed_rows
+from finalizer_assets.warehouse.loading.queries import FAULT, FILE, scan, typed_rows
 from finalizer_assets.warehouse.loading.tables import from_deliveries
 
 _FILES_AT_ONCE = 500
 """Bounds the size of a statement, and the room that scratch copies take."""
+_FEW_ROWS = 10_000
 
 
 class Inserted(NamedTuple):
@@ -61,18 +62,33 @@ def insert_files(
 
 def _insert_batch(reading: Reading, batch: dict[int, Source]) -> dict[int, Inserted]:
     try:
-        rows = _insert_good_rows(reading, batch)
+        rows = _insert_if_plain(reading, batch) or _insert_good_rows(reading, batch)
     except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
         raise _explained(error, list(batch.values())) from None
-    short = {id_: source for id_, source in batch.items() if rows[id_] != source.most_rows}
+    short = {id_: source for id_, source in batch.items() if rows[id_] != source.rows.most}
     rejected = {
         load_id: reject_or_refuse(reading, batch[load_id], load_id)
         for load_id in _with_bad_rows(reading, short)
     }
+    _require_all_read(reading, list(short.values()))
     return {id_: Inserted(rows[id_], rejected.get(id_, 0), batch[id_].extra) for id_ in batch}
 
 
-def _insert_good_rows(reading: Reading, batch: dict[int, Source]) -> dict[int, int]:
+def _insert_if_plain(reading: Reading, batch: dict[int, Source]) -> dict[int, int] | None:
+    """Tries a few rows without the full rules, which would take longer to plan than to apply."""
+    expected = {load_id: source.rows.most for load_id, source in batch.items()}
+    if sum(expected.values()) > _FEW_ROWS:
+        return None
+    if _insert_good_rows(reading, batch, plain_only=True) == expected:
+        return expected
+    table = quoting.table(reading.declaration.table)
+    reading.connection.execute(f"delete from {table} where {from_deliveries(list(batch))}")
+    return None
+
+
+def _insert_good_rows(
+    reading: Reading, batch: dict[int, Source], *, plain_only: bool = False
+) -> dict[int, int]:
     """Counts the rows under each load id."""
     connection, declaration = reading.connection, reading.declaration
     table = quoting.table(declaration.table)
@@ -81,7 +97,7 @@ def _insert_good_rows(reading: Reading, batch: dict[int, Source]) -> dict[int, i
     origin = f"{_by_file([source.path for source in sources])}, {_by_file(load_ids)}"
     [(total,)] = connection.execute(
         f"insert into {table} ({columns}, _file, _load_id) select {columns}, {origin} "
-        f"from ({typed_rows(declaration, sources)}) where {FAULT} is null"
+        f"from ({typed_rows(declaration, sources, plain_only=plain_only)}) where {FAULT} is null"
     ).fetchall()
     if len(batch) == 1:
         return {load_ids[0]: total}
@@ -100,6 +116,21 @@ def _with_bad_rows(reading: Reading, suspects: dict[int, Source]) -> list[int]:
     rows = typed_rows(reading.declaration, list(suspects.values()))
     query = f"select distinct {_by_file(list(suspects))} from ({rows}) where {FAULT} is not null"
     return sorted(load_id for (load_id,) in reading.connection.execute(query).fetchall())
+
+
+def _require_all_read(reading: Reading, sources: list[Source]) -> None:
+    """Makes sure that what a file fell short by was skipped by a rule, not lost by the reader."""
+    if not sources:
+        return
+    query = f"select file_index, count(*) from {scan(sources)} group by all"
+    found = dict(reading.connection.execute(query).fetchall())
+    for index, source in enumerate(sources):
+        if found.get(index, 0) < source.rows.least:
+            source.diagnose()
+            raise Refusal(
+                f"{source.path} has {source.rows.least:,} rows, but only {found.get(index, 0):,} "
+                "could be read. Check its quotes and line ends, or save it as Parquet."
+            )
 
 
 def _explained(error: duckdb.Error, sources: list[Source]) -> Refusal:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from finalizer_assets.errors import Refusal
 from finalizer_assets.warehouse.loading.conversion import SPACES
@@ -17,7 +17,7 @@ from finalizer_assets.warehouse.loading.formats.names import (
     require_usable,
     without_blank_end,
 )
-from finalizer_assets.warehouse.loading.formats.regularity import count_regular_lines
+from finalizer_assets.warehouse.loading.formats.regularity import count_regular_rows
 from finalizer_assets.warehouse.loading.formats.source import Reading, Source
 from finalizer_assets.warehouse.loading.formats.text import (
     BOM,
@@ -28,6 +28,9 @@ from finalizer_assets.warehouse.loading.formats.text import (
 )
 from finalizer_assets.warehouse.loading.limits import CHUNK_BYTES, MAX_LINE_BYTES, MAX_TITLE_ROWS
 from finalizer_assets.warehouse.loading.wording import count, shown
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=([\t!#-~])"?[,;\s]*', re.IGNORECASE)
@@ -50,7 +53,7 @@ def read(path: str, reading: Reading) -> Source:
     return _in_place(text, shape) or transcribe(path, _rows(text, shape), shape.match, reading)
 
 
-def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> "csv._reader":
+def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -157,12 +160,13 @@ def _in_place(text: _Text, shape: _Shape) -> Source | None:
         return None
     line_end, start = ends.pop(), text.bom_bytes + len("".join(above).encode())
     width = len(next(_noting_ends(text.head[shape.skip :], shape.separator, []), []))
-    if width != len(shape.match.names):
+    # With one column there are no separators to go by, and a blank line looks like a row.
+    if width != len(shape.match.names) or width == 1:
         return None
-    most_rows = count_regular_lines(
+    rows = count_regular_rows(
         text.file, start, shape.separator, width, line_end, text.reading.checkpoint
     )
-    if not most_rows:
+    if not rows:
         return None
     return Source(
         text.path,
@@ -170,7 +174,7 @@ def _in_place(text: _Text, shape: _Shape) -> Source | None:
         grid_layout(
             shape.match, width, separator=shape.separator, line_end=line_end, skip=shape.skip
         ),
-        most_rows,
+        rows,
         shape.match.extra,
         locate=lambda ordinals: _locate(text, shape, ordinals),
         diagnose=lambda: deque(_records(text, shape), maxlen=0),

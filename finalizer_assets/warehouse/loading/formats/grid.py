@@ -4,10 +4,17 @@ import csv
 from array import array
 from collections.abc import Iterable, Sequence
 
+from finalizer_assets.errors import Refusal
 from finalizer_assets.project.quoting import literal
 from finalizer_assets.warehouse.loading.conversion import SPACES, trimmed
 from finalizer_assets.warehouse.loading.formats.names import Match
-from finalizer_assets.warehouse.loading.formats.source import Cell, Layout, Reading, Source
+from finalizer_assets.warehouse.loading.formats.source import (
+    Cell,
+    Layout,
+    Reading,
+    RowCount,
+    Source,
+)
 from finalizer_assets.warehouse.loading.limits import MAX_LINE_BYTES
 
 Row = tuple[int, Sequence[str], str]
@@ -19,15 +26,16 @@ def grid_layout(
 ) -> Layout:
     """Reads the columns `c0`, `c1`, … as text, with nothing left for DuckDB to detect."""
     columns = ", ".join(f"c{position}: 'varchar'" for position in range(width))
-    new_line = line_end.encode("unicode_escape").decode()
+    # Told of CRLF, DuckDB 2.0.1 reads no rows at all. Untold, it goes by the first line's end.
+    new_line = r"new_line = '\n', " if line_end == "\n" else ""
     options = (
-        f"columns = {{{columns}}}, delim = {literal(separator)}, new_line = {literal(new_line)}, "
+        f"columns = {{{columns}}}, delim = {literal(separator)}, {new_line}"
         f"skip = {skip}, header = false, auto_detect = false, strict_mode = true, comment = '', "
         "quote = '\"', escape = '\"', compression = 'none', hive_partitioning = false, "
         f"max_line_size = {4 * MAX_LINE_BYTES}, buffer_size = {4 * MAX_LINE_BYTES}"
     )
     cells = tuple(None if p is None else Cell(f"c{p}") for p in match.positions)
-    return Layout("read_csv", options, cells, keep=_holds_data(match, width))
+    return Layout("read_csv", options, cells, *_data_conditions(match, width))
 
 
 def transcribe(path: str, rows: Iterable[Row], match: Match, reading: Reading) -> Source:
@@ -37,19 +45,25 @@ def transcribe(path: str, rows: Iterable[Row], match: Match, reading: Reading) -
         write = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
         for line, cells, flaw in rows:
             lines.append(line)
-            write([*cells, flaw])
+            try:
+                write([*cells, flaw])
+            except UnicodeEncodeError:
+                raise Refusal(
+                    f"{path}, line {line}: a text holds half of a Unicode character, as when an "
+                    "emoji is cut in two. Correct it, or have the file sent again."
+                ) from None
     return Source(
         path,
         str(transcript),
         grid_layout(match, width + 1)._replace(flaw=f"c{width}"),
-        most_rows=len(lines),
+        rows=RowCount(len(lines), len(lines)),
         extra=match.extra,
         locate=lambda ordinals: [lines[ordinal - 1] for ordinal in ordinals],
     )
 
 
-def _holds_data(match: Match, width: int) -> str:
-    """False for a blank row, and for a repeat of the header."""
+def _data_conditions(match: Match, width: int) -> tuple[str, str]:
+    """`holds_data` and `plainly_holds_data`: false for a blank row or a repeat of the header."""
     used = [position for position in match.positions if position is not None]
     everything = f"concat({', '.join(f'c{position}' for position in range(width))})"
     holds_data = f"{trimmed(everything)} <> ''"
@@ -64,4 +78,4 @@ def _holds_data(match: Match, width: int) -> str:
         found = f"list_transform([{cells}], lambda cell: trim(cell, {literal(padding)}))"
         holds_data += f" and {found} is distinct from {literal(names)}"
         is_obvious += f" and not starts_with({probe}, {literal(names[0])})"
-    return f"case when {is_obvious} then true else {holds_data} end"
+    return f"case when {is_obvious} then true else {holds_data} end", is_obvious

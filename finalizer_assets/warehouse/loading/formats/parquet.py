@@ -12,6 +12,7 @@ from finalizer_assets.warehouse.loading.formats.source import (
     Cell,
     Layout,
     Reading,
+    RowCount,
     Source,
     unreadable,
 )
@@ -38,7 +39,7 @@ def read(path: str, reading: Reading) -> Source:
         for field, position in zip(reading.declaration.fields, match.positions, strict=True)
     )
     layout = Layout("read_parquet", _OPTIONS, cells, schema=tuple(columns))
-    return Source(path, readable, layout, rows, match.extra, unit="row")
+    return Source(path, readable, layout, RowCount(rows, rows), match.extra, unit="row")
 
 
 def _cell(column: Column, field: Field, header: LoadHeader) -> Cell:

@@ -8,35 +8,32 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from finalizer_assets.warehouse.loading.formats.source import RowCount
 from finalizer_assets.warehouse.loading.limits import CHUNK_BYTES
 
 _QUOTED = re.compile(b'"[^"]*"')
 
 
-def count_regular_lines(
+def count_regular_rows(
     file: Path,
     start: int,
     separator: str,
     width: int,
     line_end: str,
     checkpoint: Callable[[], None],
-) -> int | None:
-    """Counts the lines from byte `start`, if every row has that width and that line end."""
+) -> RowCount | None:
+    """Counts the rows from byte `start`, if every row has that width and that line end."""
     end = line_end.encode()
     row = separator.encode() * (width - 1) + end
     content = bytes(range(256)).translate(None, b'"\r\n' + separator.encode())
-    lines, unfinished = 0, b""
+    rows, lines, unfinished = 0, 0, b""
     with file.open("rb") as stream:
         stream.seek(start)
         while chunk := stream.read(CHUNK_BYTES):
             checkpoint()
             chunk += stream.readline(CHUNK_BYTES)
             if not stream.peek(1):
-                while chunk.endswith(end * 64):
-                    chunk = chunk[: -64 * len(end)]
-                while chunk.endswith(end):
-                    chunk = chunk.removesuffix(end)
-                chunk += end if chunk else b""
+                chunk = _with_one_end(chunk, end)
             # With the content gone, what remains of a regular file is one row, over and over.
             skeleton = chunk.translate(None, content)
             lines += skeleton.count(end[-1:])
@@ -52,7 +49,15 @@ def count_regular_lines(
                 return None
             if not _is_utf8(chunk):
                 return None
-    return None if unfinished else lines
+            rows += whole
+    # Two stray quotes look like one value that spans lines, so only the lines are a sure bound.
+    return None if unfinished else RowCount(rows, lines)
+
+
+def _with_one_end(last_chunk: bytes, end: bytes) -> bytes:
+    """The last row may have no line end, or blank lines after it."""
+    rows = last_chunk.rstrip(b"\r\n")
+    return last_chunk if last_chunk[len(rows) :].replace(end, b"") else rows and rows + end
 
 
 def _is_utf8(chunk: bytes) -> bool:

@@ -34,12 +34,21 @@ class Layout(NamedTuple):
     options: str
     cells: tuple[Cell | None, ...]
     """For each declared column. None if the file does not have it."""
-    keep: str = "true"
-    """A condition that is false for rows that hold no data."""
+    holds_data: str = "true"
+    """A condition that is false for the rows to skip."""
+    plainly_holds_data: str = "true"
+    """A shorter one, which may be false for other rows too."""
     flaw: str = "null::varchar"
     """Gives a sentence for a row that is bad as a whole."""
     schema: object = None
     """Whatever else must be equal."""
+
+
+class RowCount(NamedTuple):
+    """How many rows DuckDB should find in a file, as counted without its help."""
+
+    least: int
+    most: int
 
 
 class Source(NamedTuple):
@@ -48,8 +57,7 @@ class Source(NamedTuple):
     readable: str
     """What DuckDB is to open: the file itself, or a scratch copy."""
     layout: Layout
-    most_rows: int
-    """Never too low: if this many rows were inserted, then none was left out."""
+    rows: RowCount
     extra: tuple[str, ...] = ()
     """The columns that are not declared."""
     unit: str = "line"
