@@ -82,13 +82,20 @@ def _about_moment(text: str, type_: str, header: LoadHeader) -> str | None:
     setting = "date_format" if type_ == "DATE" else "timestamp_format"
     if pattern := getattr(header, setting):
         return f'It does not fit `{setting}: "{pattern}"`. Correct the one or the other.'
+    if not (formats := day_and_month_formats(text)):
+        return f'Say how it is written with `{setting}`, in strptime codes such as "%d %b %y".'
+    return (
+        f'Say which comes first: `{setting}: "{formats[0]}"` for the day, '
+        f'or `{setting}: "{formats[1]}"` for the month.'
+    )
+
+
+def day_and_month_formats(text: str) -> tuple[str, str] | None:
+    """For a date such as 03/04/2026, its formats with the day first and with the month first."""
     parts = re.fullmatch(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)( \d\d?:\d\d(:\d\d)?)?( [AP]M)?", text)
     if not parts:
-        return f'Say how it is written with `{setting}`, in strptime codes such as "%d %b %y".'
+        return None
     mark, year = parts[1], "%Y" if len(parts[2]) == 4 else "%y"
     clock = f" {'%I' if parts[5] else '%H'}:%M{':%S' if parts[4] else ''}" if parts[3] else ""
     rest = f"{mark}{year}{clock}{' %p' if parts[5] else ''}"
-    return (
-        f'Say which comes first: `{setting}: "%d{mark}%m{rest}"` for the day, '
-        f'or `{setting}: "%m{mark}%d{rest}"` for the month.'
-    )
+    return f"%d{mark}%m{rest}", f"%m{mark}%d{rest}"

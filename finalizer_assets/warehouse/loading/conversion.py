@@ -58,7 +58,9 @@ def without_nulls(text: str, header: LoadHeader) -> str:
     return f"case when {is_null} then null else {text} end"
 
 
-def converted(text: str, cast: str, type_: str, header: LoadHeader, *, plain_only: bool) -> str:
+def converted(
+    text: str, cast: str, type_: str, header: LoadHeader, *, plain_only: bool = False
+) -> str:
     """The value of `text`, given `cast`, which holds DuckDB's `try_cast` of it."""
     clean = trimmed(text)
     if type_ == "VARCHAR":

@@ -74,10 +74,14 @@ def _ask_duckdb(connection: DuckDBPyConnection, task: Task, header: LoadHeader) 
         if kind == "GENERATED":
             problem = f"`{name}` is generated. Compute it in a task that reads this table."
             raise ProjectError(Mistake(task.file, task.line, problem))
+    fields = tuple(Field(*column[1:5]) for column in columns)
+    # DuckDB would find a default of the wrong type only once it is needed.
+    if defaults := [f"cast({f.default} as {f.type}) is null" for f in fields if f.default]:
+        connection.execute(f"select {', '.join(defaults)}").fetchall()
     return Declaration(
         task.name,
         header,
-        fields=tuple(Field(*column[1:5]) for column in columns),
+        fields,
         checks=tuple(condition for kind, condition, _ in constraints if kind == "CHECK"),
         keys=tuple(tuple(key) for kind, _, key in constraints if kind in ("PRIMARY KEY", "UNIQUE")),
     )

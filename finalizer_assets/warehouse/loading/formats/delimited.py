@@ -92,10 +92,11 @@ class _Text:
             open_text(self.path, self.file, reading.header.encoding, reading.checkpoint) as source,
             copy.open("w", encoding="utf-8", newline="") as target,
         ):
-            while chunk := source.read(CHUNK_BYTES):
+            unbroken = 0
+            # Once a line is sure to be refused as too long, there is no need to unpack the rest.
+            while unbroken <= MAX_LINE_BYTES and (chunk := source.read(CHUNK_BYTES)):
                 reading.checkpoint()
-                if len(chunk) == CHUNK_BYTES and not re.search("[\r\n]", chunk):
-                    chunk += next(lines(self.path, source, reading.checkpoint), "")
+                unbroken = 0 if "\n" in chunk or "\r" in chunk else unbroken + len(chunk)
                 target.write(chunk)
         return copy
 

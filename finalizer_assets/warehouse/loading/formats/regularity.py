@@ -31,7 +31,10 @@ def count_regular_rows(
         stream.seek(start)
         while chunk := stream.read(CHUNK_BYTES):
             checkpoint()
-            chunk += stream.readline(CHUNK_BYTES)
+            chunk += (rest_of_line := stream.readline(CHUNK_BYTES // 2))
+            # A line this long may be past the limit, which the slower reader measures.
+            if len(rest_of_line) == CHUNK_BYTES // 2:
+                return None
             if not stream.peek(1):
                 chunk = _with_one_end(chunk, end)
             # With the content gone, what remains of a regular file is one row, over and over.

@@ -45,7 +45,8 @@ def open_sheets(path: str, reading: Reading) -> list[CalamineSheet]:
     try:
         require_within_limits(path, file, checkpoint)
         with file.open("rb") as stream:
-            workbook = _waiting_for(partial(CalamineWorkbook.from_filelike, stream), checkpoint)
+            opening = partial(CalamineWorkbook.from_filelike, stream, load_merged_cells=False)
+            workbook = _waiting_for(opening, checkpoint)
         names = _sheet_names(path, workbook, reading.header.sheet)
         return [_waiting_for(partial(workbook.get_sheet_by_name, n), checkpoint) for n in names]
     except (CalamineError, BadZipFile, zlib_error, NotImplementedError) as error:
