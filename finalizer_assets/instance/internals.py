@@ -1,6 +1,6 @@
 """Every call to Dagster that is not public API. `tests/instance` pins what each one does."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple, cast
 
@@ -126,3 +126,37 @@ def keys_between(instance: dg.DagsterInstance, low: str, high: str) -> list[str]
 def planned_assets(instance: dg.DagsterInstance, run_id: str) -> list[dg.AssetKey]:
     entries = instance.all_logs(run_id, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
     return [key for entry in entries if (key := entry.get_dagster_event().asset_key)]
+
+
+def planned_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[str]:
+    """Without those that stand for a dynamic output, which are known only as the run goes."""
+    if not run.execution_plan_snapshot_id:
+        return []
+    plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id)
+    return [key for key in plan.step_keys_to_execute if "[?]" not in key] if plan else []
+
+
+def execute_here(
+    instance: dg.DagsterInstance,
+    job: dg.JobDefinition,
+    run_id: str,
+    request: dg.RunRequest,
+    on_event: Callable[[dg.EventLogEntry], None],
+) -> None:
+    """Unlike `execute_in_process`, it keeps the job's executor. Unlike `execute_job`, its id."""
+    from dagster._core.definitions.job_base import InMemoryJob
+    from dagster._core.execution import api
+    from dagster._utils.interrupts import capture_interrupts
+
+    plan = api.create_execution_plan(job, run_config=request.run_config)
+    instance.add_event_listener(run_id, on_event)
+    with capture_interrupts():
+        run = instance.create_run_for_job(
+            job,
+            execution_plan=plan,
+            run_id=run_id,
+            run_config=request.run_config,
+            tags={**job.run_tags, **request.tags},
+            asset_selection=job.asset_selection,
+        )
+        api.execute_run(InMemoryJob(job), run, instance)

@@ -39,44 +39,59 @@ class Notify(Section):
     """Who hears of a pipeline's runs, and when."""
 
     to: Annotated[tuple[Address, ...], CommaList] | None = Field(
-        None, description="Mail addresses. The default is FINALIZER_MAIL_TO."
+        default=None, description="Mail addresses. The default is FINALIZER_MAIL_TO."
     )
     urls: Annotated[tuple[SecretStr, ...], AsList] = Field(
-        (), description="Apprise URLs, which get a short form of the summary."
+        default=(), description="Apprise URLs, which get a short form of the summary."
     )
     when: Annotated[tuple[Annotated[Outcome, AnyCase], ...], CommaList] = Field(
-        tuple(Outcome), description="The outcomes that are sent. A recovery is always sent."
+        default=tuple(Outcome), description="The outcomes that are sent. A recovery is always sent."
     )
     repeat_after: Duration | None = Field(
-        None, description="The same problem is not sent again sooner than this."
+        default=None, description="The same problem is not sent again sooner than this."
     )
-    digest: TimeOfDay | None = Field(None, description="When to send one mail covering every run.")
+    digest: TimeOfDay | None = Field(
+        default=None, description="When to send one mail covering every run."
+    )
     expect_success_every: Duration | None = Field(
-        None, description="Sends one alert, naming the tasks that have not succeeded in this time."
+        default=None,
+        description="Sends one alert, naming the tasks that have not succeeded in this time.",
     )
-    heartbeat: SecretStr | None = Field(None, description="A URL that is pinged after each run.")
+    heartbeat: SecretStr | None = Field(
+        default=None, description="A URL that is pinged after each run."
+    )
 
 
 class PipelineConfig(Section):
     """One pipeline's `pipeline.yaml`."""
 
     schedule: Annotated[Schedule, PlainValidator(parse_schedule)] | None = Field(
-        None, description="`every N minutes`, `every N hours` or a cron line."
+        default=None, description="`every N minutes`, `every N hours` or a cron line."
     )
-    timezone: Zone = Field("UTC", description="For dates, cron lines and the summary's times.")
+    timezone: Zone = Field(
+        default="UTC", description="For dates, cron lines and the summary's times."
+    )
     run_on_new_files: bool = Field(
-        False, description="Start a run when a delivery has finished arriving."
+        default=False, description="Start a run when a delivery has finished arriving."
     )
-    timeout: Duration | None = Field(None, description="How long one attempt at a task may take.")
-    retries: int = Field(0, ge=0, le=100, description="How often a failed task is tried again.")
+    timeout: Duration | None = Field(
+        default=None, description="How long one attempt at a task may take."
+    )
+    retries: int = Field(
+        default=0, ge=0, le=100, description="How often a failed task is tried again."
+    )
     database: str = Field(
-        DEFAULT_DATABASE, min_length=1, description="The DuckDB file, relative to the project."
+        default=DEFAULT_DATABASE,
+        min_length=1,
+        description="The DuckDB file, relative to the project.",
     )
     queue: str | None = Field(
-        None, pattern=r"^[\w.-]+$", description="The Celery queue whose workers hold the database."
+        default=None,
+        pattern=r"^[\w.-]+$",
+        description="The Celery queue whose workers hold the database.",
     )
     dialect: Annotated[Dialect, AnyCase] = Field(
-        Dialect.DUCKDB, description="The SQL dialect of the pipeline's files."
+        default=Dialect.DUCKDB, description="The SQL dialect of the pipeline's files."
     )
-    vars: dict[str, Variable] = Field({}, description="Defaults for `getvariable('name')`.")
+    vars: dict[str, Variable] = Field(default={}, description="Defaults for `getvariable('name')`.")
     notify: Notify = Field(default_factory=Notify, description="Who hears of runs, and when.")

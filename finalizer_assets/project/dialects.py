@@ -4,9 +4,8 @@ import logging
 from collections.abc import Iterator
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
-from sqlglot.tokens import TokenType
 
 from finalizer_assets.project.config import Dialect
 from finalizer_assets.project.quoting import literal

@@ -47,6 +47,13 @@ def read_project(root: Path, environment: Mapping[str, str]) -> Project:
     pipelines = {p.name: p for p in read if p.tasks or p.checks or p.mistakes}
     mistakes = {name: list(pipeline.mistakes) for name, pipeline in pipelines.items()}
 
+    jobs: dict[str, str] = {}
+    for name, pipeline in list(pipelines.items()):
+        if (twin := jobs.setdefault(pipeline.job_name, name)) != name:
+            del pipelines[name]
+            message = f"this folder and sql/{twin} would be the same Dagster job. Rename one."
+            mistakes[twin].append(Mistake(f"sql/{name}", 1, message))
+
     tasks: dict[str, Task] = {}
     for task in (task for pipeline in pipelines.values() for task in pipeline.tasks):
         if (first := tasks.setdefault(task.name, task)) is not task:

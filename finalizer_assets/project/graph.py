@@ -24,11 +24,11 @@ class Graph:
 
     def _direct_upstream(self, task: Task) -> set[str]:
         upstream = set()
-        for name in task.header.depends_on:
+        for name in task.header.awaited_tasks:
             if name not in self._tasks:
-                hint = suggest(name, self._tasks, "Name a task, as `schema.table`.")
+                hint = suggest(name, self._tasks, "Write `schema.table`, or `asset:some/key`.")
                 self._add_mistake(task, name, f"`depends_on` names no task `{name}`. {hint}")
-        for name in sorted({*task.reads, *task.writes, *task.header.depends_on}):
+        for name in sorted({*task.reads, *task.writes, *task.header.awaited_tasks}):
             owner = owner_of(name, self._tasks)
             if owner is None or (owner is task and task.kind in (Kind.SCRIPT, Kind.LOAD)):
                 continue

@@ -11,6 +11,8 @@ from finalizer_assets.records import Criticality
 
 Names = Annotated[tuple[Name, ...], CommaList]
 
+_ASSET = "asset:"
+
 
 class Kind(StrEnum):
     LOAD = "load"
@@ -30,25 +32,38 @@ class Header(Section):
     """What any SQL file may set."""
 
     dialect: Annotated[Dialect, AnyCase] | None = Field(
-        None, description="Overrides the pipeline's SQL dialect."
+        default=None, description="Overrides the pipeline's SQL dialect."
     )
 
 
 class ScriptHeader(Header):
     """What a file in `finally/` may set."""
 
-    timeout: Duration | None = Field(None, description="Overrides the pipeline's timeout.")
-    retries: int | None = Field(None, ge=0, le=100, description="Overrides the pipeline's retries.")
+    timeout: Duration | None = Field(default=None, description="Overrides the pipeline's timeout.")
+    retries: int | None = Field(
+        default=None, ge=0, le=100, description="Overrides the pipeline's retries."
+    )
 
 
 class TaskHeader(ScriptHeader):
     """What any task may set."""
 
-    kind: Annotated[Kind, AnyCase] = Field(Kind.TABLE, description="What the task does.")
-    depends_on: Names = Field((), description="Tables to wait for, beside those that it reads.")
-    expect_success_every: Duration | None = Field(
-        None, description="Overrides the pipeline's `notify.expect_success_every`."
+    kind: Annotated[Kind, AnyCase] = Field(default=Kind.TABLE, description="What the task does.")
+    depends_on: Annotated[tuple[str, ...], CommaList] = Field(
+        default=(),
+        description="Tasks to wait for, or `asset:some/key` for an asset defined in Python.",
     )
+    expect_success_every: Duration | None = Field(
+        default=None, description="Overrides the pipeline's `notify.expect_success_every`."
+    )
+
+    @property
+    def awaited_tasks(self) -> list[str]:
+        return [name.lower() for name in self.depends_on if not name.startswith(_ASSET)]
+
+    @property
+    def awaited_assets(self) -> list[str]:
+        return [name.removeprefix(_ASSET) for name in self.depends_on if name.startswith(_ASSET)]
 
 
 class LoadHeader(TaskHeader):
@@ -57,22 +72,28 @@ class LoadHeader(TaskHeader):
     files: Annotated[tuple[str, ...], AsList] = Field(
         min_length=1, description="Glob patterns, relative to the project."
     )
-    mode: Annotated[Mode, AnyCase] | None = Field(None, description="What a delivery means.")
+    mode: Annotated[Mode, AnyCase] | None = Field(
+        default=None, description="What a delivery means."
+    )
     aliases: dict[Name, Annotated[tuple[str, ...], AsList]] = Field(
-        {}, description="Other names that a column has in the files."
+        default={}, description="Other names that a column has in the files."
     )
-    header: bool = Field(True, description="False if the files have no header row.")
-    encoding: str = Field("utf-8", description="The encoding of text files.")
-    date_format: str | None = Field(None, description="A strptime format for dates.")
-    timestamp_format: str | None = Field(None, description="A strptime format for timestamps.")
-    decimal: Literal[".", ","] = Field(".", description="The decimal mark.")
-    thousands: str | None = Field(None, max_length=1, description="The thousands separator.")
+    header: bool = Field(default=True, description="False if the files have no header row.")
+    encoding: str = Field(default="utf-8", description="The encoding of text files.")
+    date_format: str | None = Field(default=None, description="A strptime format for dates.")
+    timestamp_format: str | None = Field(
+        default=None, description="A strptime format for timestamps."
+    )
+    decimal: Literal[".", ","] = Field(default=".", description="The decimal mark.")
+    thousands: str | None = Field(
+        default=None, max_length=1, description="The thousands separator."
+    )
     null_values: Annotated[tuple[str, ...], AsList] = Field(
-        (), description="Texts that mean null, beside the empty one."
+        default=(), description="Texts that mean null, beside the empty one."
     )
-    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
     max_bad_rows: int = Field(
-        0, ge=0, description="How many rows of a file may go to `<table>_rejects`."
+        default=0, ge=0, description="How many rows of a file may go to `<table>_rejects`."
     )
 
 
@@ -80,9 +101,9 @@ class MergeHeader(TaskHeader):
     """What a merge may set."""
 
     key: Names = Field(min_length=1, description="The columns that identify a row.")
-    latest_by: Names = Field((), description="Among rows with one key, the greatest wins.")
+    latest_by: Names = Field(default=(), description="Among rows with one key, the greatest wins.")
     delete_missing: bool | None = Field(
-        None, description="Whether a key that the query no longer returns is deleted."
+        default=None, description="Whether a key that the query no longer returns is deleted."
     )
 
 
@@ -90,7 +111,11 @@ class CheckHeader(Header):
     """What a check may set."""
 
     criticality: Annotated[Criticality, AnyCase] = Field(
-        Criticality.CRITICAL, description="What happens when the check does not hold."
+        default=Criticality.CRITICAL, description="What happens when the check does not hold."
     )
-    before: Name | None = Field(None, description="The task that it guards, before it starts.")
-    after: Name | None = Field(None, description="The task that it guards, before it commits.")
+    before: Name | None = Field(
+        default=None, description="The task that it guards, before it starts."
+    )
+    after: Name | None = Field(
+        default=None, description="The task that it guards, before it commits."
+    )

@@ -10,7 +10,6 @@ from finalizer_assets.project.values import parse_duration
 
 _MINUTE = timedelta(minutes=1)
 _DAY = 24 * 60
-_CRON_FIELD = re.compile(r"[\w*,/#?-]+")
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,10 @@ def parse_schedule(value: object) -> Schedule:
         if rest:
             raise ValueError("a schedule counts in whole minutes: write `every 1 minute` or more")
         return Schedule(text, _lines_for(math.gcd(minutes, _DAY)), minutes)
-    fields = text.split()
-    if text.startswith("@") or (len(fields) == 5 and all(map(_CRON_FIELD.fullmatch, fields))):
+    from croniter import croniter
+
+    is_line = len(text.split()) == 5 and croniter.is_valid(text, strict=True)
+    if is_line or text in ("@hourly", "@daily", "@weekly", "@monthly"):
         return Schedule(text, (text,))
     raise ValueError(
         "write `every 120 minutes`, `every 2 hours` or a cron line such as `0 6 * * *`"

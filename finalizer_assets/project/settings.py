@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from dotenv import dotenv_values
 from pydantic import Field, SecretStr, ValidationError
 
-from finalizer_assets.errors import UserError
+from finalizer_assets.errors import Mistake, UserError, suggest
 from finalizer_assets.project.values import Address, AnyCase, CommaList, Duration, Name
 from finalizer_assets.records import Frozen
 
@@ -23,26 +23,28 @@ _SHORTEST_SECRET = 4
 class Settings(Frozen):
     """Each field is the variable of its name, in capitals, after `FINALIZER_`."""
 
-    smtp_host: str | None = Field(None, description="With none, summaries are only stored.")
-    smtp_port: int = Field(587, ge=1, le=65535, description="The mail server's port.")
+    smtp_host: str | None = Field(default=None, description="With none, summaries are only stored.")
+    smtp_port: int = Field(default=587, ge=1, le=65535, description="The mail server's port.")
     smtp_security: Annotated[Literal["tls", "starttls", "none"], AnyCase] | None = Field(
-        None, description="tls on port 465, else starttls; or none."
+        default=None, description="tls on port 465, else starttls; or none."
     )
-    smtp_user: str | None = Field(None, description="With none, there is no login.")
-    smtp_password: SecretStr | None = Field(None, description="The login's password.")
-    mail_from: str | None = Field(None, description="The sender's address.")
+    smtp_user: str | None = Field(default=None, description="With none, there is no login.")
+    smtp_password: SecretStr | None = Field(default=None, description="The login's password.")
+    mail_from: str | None = Field(default=None, description="The sender's address.")
     mail_to: Annotated[tuple[Address, ...], CommaList] = Field(
-        (), description="Comma-separated. For pipelines with no `notify.to`."
+        default=(), description="Comma-separated. For pipelines with no `notify.to`."
     )
     allowed_recipients: Annotated[tuple[Name, ...], CommaList] = Field(
-        (), description="Addresses and @domains. If set, others get nothing."
+        default=(), description="Addresses and @domains. If set, others get nothing."
     )
     send_timeout: Duration = Field(
-        timedelta(seconds=15), description="How long to wait for a mail server or a heartbeat."
+        default=timedelta(seconds=15),
+        description="How long to wait for a mail server or a heartbeat.",
     )
-    ui_url: str | None = Field(None, description="Dagster's UI, for links to a run.")
+    ui_url: str | None = Field(default=None, description="Dagster's UI, for links to a run.")
     lock_wait: Duration = Field(
-        timedelta(minutes=10), description="How long to wait for a warehouse held by others."
+        default=timedelta(minutes=10),
+        description="How long to wait for a warehouse held by others.",
     )
 
 
@@ -75,6 +77,28 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
             for problem in error.errors()
         ]
         raise UserError("\n".join(problems)) from None
+
+
+def settings_mistakes(root: Path) -> list[Mistake]:
+    """Lines of `.env` that would be passed over in silence, though they look like settings."""
+    known = [f"{PREFIX}PROJECT", *(PREFIX + name.upper() for name in Settings.model_fields)]
+    if not read_dotenv(root):
+        return []
+    mistakes = []
+    for number, line in enumerate((root / ".env").read_text("utf-8-sig").splitlines(), 1):
+        if match := re.match(rf"\s*(?:export\s+)?({PREFIX}\w*)\s*(=?)", line, re.IGNORECASE):
+            if match[1] not in known:
+                message = f"unknown setting `{match[1]}`. {suggest(match[1].upper(), known)}"
+                mistakes.append(Mistake(".env", number, message))
+            elif not match[2]:
+                mistakes.append(Mistake(".env", number, f"write `{match[1]}=value`"))
+    return mistakes
+
+
+def read_lock_wait(root: Path) -> timedelta:
+    """On its own, since a wrong mail setting is no reason to stop a run."""
+    name = f"{PREFIX}LOCK_WAIT"
+    return read_settings({name: read_environment(root).get(name, "")}).lock_wait
 
 
 class Redactor:

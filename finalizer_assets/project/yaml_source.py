@@ -91,6 +91,7 @@ class YamlSource:
             return [self._convert(item, (*path, i)) for i, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._convert_mapping(node, path)
+        assert isinstance(node, yaml.ScalarNode)
         text = _REFERENCE.sub(lambda match: self._look_up(match[1], line), node.value)
         return guess_type(text) if path[0] == "vars" and not node.style else text
 

@@ -31,7 +31,7 @@ def evaluate(session: Session, check: Check) -> CheckRecord:
     """The first assertion that does not hold gives the message. Raises if one has no answer."""
     failed = _WHEN_IT_DOES_NOT_HOLD[check.criticality]
     for assertion in check.assertions:
-        answer = ask(session, check, assertion)
+        answer = _ask(session, check, assertion)
         if assertion.selects_offenders:
             if answer:
                 rows = f"{answer:,} offending {'row' if answer == 1 else 'rows'}"
@@ -51,7 +51,7 @@ def evaluate(session: Session, check: Check) -> CheckRecord:
     return check_record(check, CheckStatus.PASSED)
 
 
-def ask(session: Session, check: Check, assertion: Assertion) -> int | None:
+def _ask(session: Session, check: Check, assertion: Assertion) -> int | None:
     """The assertion's condition, or its number of offending rows."""
     with located(check.file, assertion.query):
         sql = render(session, assertion.query, guards=check.guards)

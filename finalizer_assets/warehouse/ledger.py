@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 _CREATE = f"""
 create schema _finalizer;
 create table _finalizer.format as select {FORMAT_VERSION} as version;
+create table _finalizer.finally_runs (run_id varchar not null, file varchar not null);
 create table _finalizer.tables (
     name varchar not null,
     row_count bigint,

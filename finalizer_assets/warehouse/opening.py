@@ -13,6 +13,9 @@ import filelock
 
 from finalizer_assets.errors import UserError
 
+WAITING = "Waiting"
+"""How each message about a wait begins."""
+
 _POLL_SECONDS = 0.1
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))")
 
@@ -38,7 +41,7 @@ def open_warehouse(
         try:
             turn.acquire(blocking=False)
         except filelock.Timeout:
-            say(f"Waiting for another run to finish with {path.name}")
+            say(f"{WAITING} for another run to finish with {path.name}")
             turn.acquire(poll_interval=_POLL_SECONDS)
     except OSError as error:
         raise UserError(f"The warehouse {path} cannot be opened: {error.strerror}.") from None
@@ -66,7 +69,7 @@ def _connect(
             holder = match[1] if (match := _HOLDER.search(str(error))) else "another process"
         if deadline is None:
             deadline = time.monotonic() + seconds
-            say(f"Waiting up to {seconds:g} seconds for {holder}, which has {path.name} open")
+            say(f"{WAITING} up to {seconds:g} seconds for {holder}, which has {path.name} open")
         elif time.monotonic() >= deadline:
             raise UserError(
                 f"{holder} still has {path} open after {seconds:g} seconds. Close the warehouse"

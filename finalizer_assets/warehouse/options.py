@@ -20,6 +20,8 @@ class RunOptions:
     full_refresh: bool = False
     arrived_before: float | None = None
     """Files changed after this time are left for a later run."""
+    is_finally: bool = False
+    """Whether this runs `finally` scripts. `run_id` is then that of the run that they follow."""
 
     def date_in(self, pipeline: Pipeline) -> date:
         zone = ZoneInfo(pipeline.config.timezone)

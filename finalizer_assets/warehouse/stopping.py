@@ -35,7 +35,7 @@ def stopped_by_upstream(
     """Looks through tasks that were not selected, too: a descendant is held all the same."""
     if task.name not in project.upstream:
         return None
-    causes, waiting, seen = [], [task.name], set()
+    causes, waiting, seen = [], [task.name], set[str]()
     while waiting:
         for name in sorted(project.upstream[waiting.pop()] - seen):
             seen.add(name)
@@ -55,3 +55,11 @@ def stopped_by_upstream(
 
 def skipped(task: Task, reason: str, held_by: tuple[str, ...] = ()) -> TaskRecord:
     return TaskRecord(name=task.name, status=TaskStatus.SKIPPED, reason=reason, held_by=held_by)
+
+
+def stopped_by_mistakes(task: Task, project: Project) -> TaskRecord:
+    """Nothing runs in a pipeline with a mistake: the file that is wrong may be its guard."""
+    mistakes = project.pipelines[task.pipeline].mistakes
+    if own := [str(mistake) for mistake in mistakes if mistake.file == task.file]:
+        return TaskRecord(name=task.name, status=TaskStatus.FAILED, error="\n".join(own))
+    return skipped(task, f"{mistakes[0].file} has a mistake")

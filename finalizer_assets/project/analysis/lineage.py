@@ -105,7 +105,7 @@ class Lineage:
             case "BASE_TABLE":
                 fields = self._fields_of(self._statement.table_of(node)) or _UNKNOWN
         fields = _renamed(fields, node.get("column_name_alias", ()))
-        return Scope(fields, {node.get("alias", node.get("table_name", "")).lower(): fields})
+        return Scope(fields, {(node.get("alias") or node.get("table_name", "")).lower(): fields})
 
     def _cte(self, cte: Cte) -> Sequence[Field]:
         if "query_node" not in cte.definition:

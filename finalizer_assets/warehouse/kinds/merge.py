@@ -12,7 +12,6 @@ from contextlib import suppress
 
 from finalizer_assets.errors import Refusal
 from finalizer_assets.project import quoting
-from finalizer_assets.project.analysis.traits import why_not_rebuildable
 from finalizer_assets.project.headers import Kind, MergeHeader
 from finalizer_assets.project.model import Task
 from finalizer_assets.project.quoting import identifier, identifiers
@@ -21,7 +20,7 @@ from finalizer_assets.warehouse.changes import Changes
 from finalizer_assets.warehouse.columns import create_table, describe, evolve
 from finalizer_assets.warehouse.kinds.claiming import claim, drop
 from finalizer_assets.warehouse.kinds.results import in_words, nothing_new, succeeded
-from finalizer_assets.warehouse.merging.rules import rules_for
+from finalizer_assets.warehouse.merging.rules import require_delete_missing, rules_for
 from finalizer_assets.warehouse.merging.verdicts import Comparison, Verdict
 from finalizer_assets.warehouse.merging.winners import Tie, is_keyed, winners
 from finalizer_assets.warehouse.planning import Delta, Query, Reading, everything
@@ -37,12 +36,7 @@ def run_merge(session: Session, task: Task) -> TaskRecord:
     claim(session, task, keeps_rows=header.delete_missing is False)
     query = Query(session, task)
     reading = query.plan()
-    if header.delete_missing is None and (why := why_not_rebuildable(task, session.project)):
-        raise query.mistake(
-            "kind:",
-            f"the query {why}, so a row that it stops returning might never be made again. Add"
-            " `--| delete_missing: true` to delete such rows, or `false` to keep them.",
-        )
+    require_delete_missing(session.project, task, query)
     if reading.way == "nothing":
         query.record(reading)
         return nothing_new(task, reading, session.ledger[task.name].row_count)

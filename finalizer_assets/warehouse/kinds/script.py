@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from finalizer_assets.project.model import Task
+from finalizer_assets.project.quoting import literal
 from finalizer_assets.project.statements import Statement
 from finalizer_assets.records import TaskRecord
 from finalizer_assets.warehouse.failures import located
@@ -17,6 +18,8 @@ MAX_RETURN_VALUE = 2_000
 
 def run_script(session: Session, task: Task) -> TaskRecord:
     ledger = session.ledger
+    if session.options.is_finally and not _is_first_time(session, task):
+        return succeeded(task, return_value="ran already")
     if task.name in task.writes:
         session.create_schema_of(task.name)
     session.execute("set preserve_insertion_order = true")
@@ -28,17 +31,28 @@ def run_script(session: Session, task: Task) -> TaskRecord:
     session.restore_settings()
     for table in sorted(task.writes):
         ledger.written_by_script(table)
-    if task.name in session.project.tasks:
+    if not session.options.is_finally:
         ledger.update(task.name, reads=marks(session, task.reads), modified_ms=now_ms())
     return succeeded(task, return_value=value)
 
 
 def rendered_statements(session: Session, task: Task) -> Iterator[tuple[Statement, str]]:
-    own_variables = set()
+    own_variables: set[str] = set()
     for statement in task.statements:
         yield statement, render(session, statement, script_variables=own_variables)
         if statement.sets_variable:
             own_variables.add(statement.sets_variable)
+
+
+def _is_first_time(session: Session, task: Task) -> bool:
+    """A `finally` script runs once for each run, however often it is launched."""
+    run_id, file = literal(session.options.run_id), literal(task.file)
+    return bool(
+        session.value(
+            f"insert into _finalizer.finally_runs select {run_id}, {file} where not exists"
+            f" (from _finalizer.finally_runs where run_id = {run_id} and file = {file})"
+        )
+    )
 
 
 def _run(session: Session, statement: Statement, sql: str) -> str | None:

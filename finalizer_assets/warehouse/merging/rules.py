@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from finalizer_assets.errors import suggest
+from finalizer_assets.project.analysis.traits import why_not_rebuildable
 from finalizer_assets.project.headers import MergeHeader
+from finalizer_assets.project.model import Project, Task
 from finalizer_assets.project.quoting import identifier
 from finalizer_assets.warehouse.columns import Column
 from finalizer_assets.warehouse.loading import natural_order
@@ -65,6 +67,17 @@ def rules_for(table: str, header: MergeHeader, query: Query, columns: Iterable[C
         arrival_breaks_ties="_load_id" in names and "_load_id" not in stale,
         delete_missing=deletes,
     )
+
+
+def require_delete_missing(project: Project, task: Task, query: Query) -> None:
+    """Deleting is the default only where the rows could be made again."""
+    assert isinstance(task.header, MergeHeader)
+    if task.header.delete_missing is None and (why := why_not_rebuildable(task, project)):
+        raise query.mistake(
+            "kind:",
+            f"the query {why}, so a row that it stops returning might never be made again. Add"
+            " `--| delete_missing: true` to delete such rows, or `false` to keep them.",
+        )
 
 
 def rank_of(name: str, alias: str | None = None) -> str:

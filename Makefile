@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export DAGSTER_DISABLE_TELEMETRY := 1
+
+.PHONY: run dev test lint test-browser test-cluster test-soak test-versions bench bench-wide
+
+run: .venv/installed
+	$(BIN)/finalizer-assets run
+
+dev: .venv/installed
+	$(BIN)/finalizer-assets dev
+
+test: lint
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test-browser: .venv/installed-dev
+	$(BIN)/pytest -m browser
+
+test-cluster: .venv/installed-dev
+	$(BIN)/pytest -m cluster
+
+test-soak: .venv/installed-dev
+	$(BIN)/pytest -m soak
+
+bench: .venv/installed-dev
+	$(BIN)/python -m bench
+
+bench-wide: .venv/installed-dev
+	$(BIN)/python -m bench.wide
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cluster,dev]'
+	touch $@ .venv/installed

@@ -1,0 +1,99 @@
+"""`files`, `files forget` and `files reload`: the deliveries that were loaded."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from rich.console import Console
+
+from finalizer_assets.commands.context import find_project, one_per_database, open_session
+from finalizer_assets.errors import ProjectError, UsageError
+from finalizer_assets.finalizer.terminal import plain, table
+from finalizer_assets.project.headers import Kind
+from finalizer_assets.project.landing import project_path
+from finalizer_assets.project.model import Project, Task
+from finalizer_assets.warehouse import loading
+from finalizer_assets.warehouse.failures import located
+from finalizer_assets.warehouse.kinds.load import change_load
+from finalizer_assets.warehouse.session import Session
+
+_COLUMNS = ("Table", "Load id", "File", "Rows", "Rejected", "State", "When")
+
+
+def list_files() -> None:
+    project, rows = find_project(), []
+    for pipeline in (p for p in one_per_database(project) if p.database.exists()):
+        zone = ZoneInfo(pipeline.config.timezone)
+        with open_session(project, pipeline, read_only=True) as session:
+            is_ours = session.ledger.type_of("_finalizer.deliveries")
+            for d in loading.list_deliveries(session.connection) if is_ours else ():
+                when = f"{d.when.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+                counts = f"{d.rows:,}", f"{d.rejected or ''}"
+                rows.append((d.table, str(d.load_id or ""), d.path, *counts, d.state, when))
+    lines = table(_COLUMNS, [list(map(plain, row)) for row in rows])
+    text = plain("\n").join(lines) if rows else "No file has been loaded yet."
+    Console(soft_wrap=True).print(text)
+
+
+def forget(path: Path | None, load_id: int | None, only: str | None) -> None:
+    if path is None and load_id is None:
+        raise UsageError("Name the file to forget, or give --load-id. `files` lists both.")
+    _change(path, load_id, only, partial(loading.forget, load_id=load_id))
+
+
+def reload(path: Path, only: str | None) -> None:
+    _change(path, None, only, loading.reload)
+
+
+def _change(
+    given: Path | None, load_id: int | None, only: str | None, action: Callable[..., loading.Loaded]
+) -> None:
+    """Acts on every load that takes the file, in one transaction for each database."""
+    project, done = find_project(), []
+    path = _in_project(project, given) if given else None
+    for pipeline in one_per_database(project):
+        with open_session(project, pipeline, read_only=False) as session, session.transaction():
+            for task in _loads_of(session, path, load_id, only):
+                session.enter(project.pipelines[task.pipeline])
+                with located(task.file, task.statements[0]):
+                    change = partial(action, session.connection, task, path=path)
+                    done.append(f"{task.name}: {change_load(session, task, change).return_value}")
+            session.commit()
+    if not done:
+        if project.mistakes:
+            raise ProjectError(*project.mistakes)
+        what = path or f"load id {load_id}"
+        raise UsageError(f"No load has {what}. `finalizer-assets files` lists the deliveries.")
+    Console(soft_wrap=True).print(plain("\n".join([*done, "The next run takes this downstream."])))
+
+
+def _loads_of(
+    session: Session, path: str | None, load_id: int | None, only: str | None
+) -> list[Task]:
+    project = session.project
+    loads = [
+        task
+        for task in project.tasks.values()
+        if task.kind is Kind.LOAD
+        and project.pipelines[task.pipeline].database == session.pipeline.database
+        and (only is None or task.name == only.lower())
+    ]
+    if path:
+        loads = [t for t in loads if loading.owns(session.connection, t, project.root, path)]
+    if load_id is not None:
+        deliveries = loading.list_deliveries(session.connection)
+        loads = [
+            t for t in loads if any((d.table, d.load_id) == (t.name, load_id) for d in deliveries)
+        ]
+        if not path and not only and len(one_per_database(project)) > 1:
+            raise UsageError(
+                "Each database numbers its own loads. Add --table, or the file's path."
+            )
+    return loads
+
+
+def _in_project(project: Project, path: Path) -> str:
+    """A path may be typed as `files` lists it, or from the working directory."""
+    from_here = path.exists() and not (project.root / path).exists()
+    return project_path(project.root, str(path.absolute() if from_here else path))

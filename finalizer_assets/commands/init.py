@@ -1,0 +1,51 @@
+"""`init`: writes a project that holds the example."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from finalizer_assets.errors import UsageError
+from finalizer_assets.instance.home import OWN_HOME, prepare_home
+from finalizer_assets.project.settings import PREFIX, Settings
+
+_EXAMPLE = ("sql", "landing", "workspace.yaml")
+_SAMPLE_SETTINGS = {
+    "smtp_host": "smtp.example.com",
+    "smtp_port": "587",
+    "smtp_security": "starttls",
+    "mail_from": "pipelines@example.com",
+    "mail_to": "data-team@example.com",
+    "allowed_recipients": "@example.com",
+    "ui_url": "http://127.0.0.1:3000",
+    "lock_wait": "10 minutes",
+}
+
+
+def init(folder: Path) -> None:
+    root = folder.resolve()
+    if taken := [name for name in (*_EXAMPLE, ".env") if (root / name).exists()]:
+        raise UsageError(f"{folder} already has {', '.join(taken)}. Name a new or an empty folder.")
+    package = Path(__file__).parent.parent
+    # A wheel carries the example. In a checkout, it is the repository itself.
+    example = package / "example" if (package / "example").is_dir() else package.parent
+    root.mkdir(parents=True, exist_ok=True)
+    for name in _EXAMPLE:
+        copy = shutil.copytree if (example / name).is_dir() else shutil.copy
+        copy(example / name, root / name)
+    with (root / ".gitignore").open("a", encoding="utf-8") as ignored:
+        ignored.write("\n.env\nvar/\n" if ignored.tell() else ".env\nvar/\n")
+    (root / ".env").touch(mode=0o600)
+    (root / ".env").write_text(_dotenv(), encoding="utf-8")
+    prepare_home(root)
+    print(f"Wrote a project with an example pipeline. Next:\n  cd {shlex.quote(str(folder))}")
+    print("  finalizer-assets run\n  finalizer-assets dev")
+
+
+def _dotenv() -> str:
+    """Settings are commented out, since under Dagster's commands even a blank one wins."""
+    lines = ["# The finalizer-assets commands keep this right when the project moves."]
+    lines.append(f"DAGSTER_HOME={OWN_HOME}")
+    for name, field in Settings.model_fields.items():
+        sample = _SAMPLE_SETTINGS.get(name, "")
+        lines += ["", f"# {field.description}", f"# {PREFIX}{name.upper()}={sample}"]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,130 @@
+"""`run`: runs pipelines through Dagster, in this process, and finalizes them."""
+
+import os
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+import dagster as dg
+from rich.console import Console
+
+from finalizer_assets.commands.context import find_pipeline, find_project
+from finalizer_assets.commands.progress import showing_progress
+from finalizer_assets.commands.selection import jobs_to_run
+from finalizer_assets.errors import UsageError
+from finalizer_assets.finalizer import Finalized, Finalizer
+from finalizer_assets.finalizer.terminal import plain, print_summary
+from finalizer_assets.instance import internals
+from finalizer_assets.instance.liveness import attend
+from finalizer_assets.orchestration.finally_jobs import build_finally_job, finally_request
+from finalizer_assets.orchestration.keys import op_name
+from finalizer_assets.orchestration.resources import build_resources, resource_keys
+from finalizer_assets.orchestration.run_config import SqlConfig, run_options
+from finalizer_assets.project.model import Project
+from finalizer_assets.project.settings import read_environment
+from finalizer_assets.records import Outcome
+
+FAILED = 1
+UNSENT = 3
+
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def run(
+    pipeline: str | None,
+    *,
+    select: Sequence[str],
+    variables: Sequence[str],
+    as_json: bool,
+    **settings: Any,
+) -> int:
+    """`settings` are the other fields of the run config. Returns the exit code."""
+    project = find_project()
+    # Dagster's own settings, and those of TLS, are looked up in the process's environment.
+    os.environ.update(read_environment(project.root))
+    pipelines = [find_pipeline(project, pipeline)] if pipeline else [*project.pipelines.values()]
+    config = SqlConfig(vars=_parse_variables(variables), **settings)
+    run_options(config, "", {}).check_variables(pipelines)
+    jobs = jobs_to_run(project, pipelines, select)
+    with dg.DagsterInstance.get() as instance:
+        command = _Command(project, instance, as_json)
+        for job in jobs:
+            command.execute(job, _run_config(project, job, config))
+        command.settle()
+    return command.exit_code
+
+
+class _Command:
+    def __init__(self, project: Project, instance: dg.DagsterInstance, as_json: bool) -> None:
+        self._project = project
+        self._instance = instance
+        self._as_json = as_json
+        self._console = Console(stderr=as_json, soft_wrap=True)
+        self._finalizer = Finalizer(instance, lambda: project, read_environment(project.root))
+        self._results: list[Finalized] = []
+        self._due: list[tuple[str, str]] = []
+
+    @property
+    def exit_code(self) -> int:
+        if any(map(_went_wrong, self._results)):
+            return FAILED
+        return UNSENT if any(result.unsent for result in self._results) else 0
+
+    def execute(
+        self, job: dg.JobDefinition, run_config: dict[str, Any], tags: dict[str, str] | None = None
+    ) -> None:
+        run_id = str(uuid.uuid4())
+        request = dg.RunRequest(run_config=run_config | _QUIET, tags=tags)
+        with self._finalizer.reserve(run_id):
+            attend(self._instance, run_id, lambda: None)
+            with showing_progress() as on_event:
+                internals.execute_here(self._instance, job, run_id, request, on_event)
+            for result in self._finalizer.finalize(run_id):
+                self._results.append(result)
+                if not result.summary.finally_of or _went_wrong(result):
+                    self._show(result)
+            # Claimed while the run is reserved, or the sensor might launch them after we exit.
+            self._due += self._finalizer.due_finally()
+
+    def settle(self) -> None:
+        """Does what earlier runs left undone, since there may be no daemon to."""
+        for line in self._finalizer.catch_up():
+            self._console.print(plain(line))
+        self._due += self._finalizer.due_finally()
+        while self._due:
+            self._run_finally(*self._due.pop(0))
+
+    def _run_finally(self, name: str, run_id: str) -> None:
+        project, pipeline = self._project, self._project.pipelines[name]
+        job = build_finally_job(project, pipeline, resource_keys(project)[pipeline.database])
+        definitions = dg.Definitions(jobs=[job], resources=build_resources(project))
+        tags = dict(finally_request(name, run_id).tags)
+        self.execute(definitions.resolve_job_def(job.name), {}, tags)
+
+    def _show(self, result: Finalized) -> None:
+        if self._as_json:
+            print(result.summary.model_dump_json(), flush=True)
+        else:
+            print_summary(result.summary, self._console)
+        if result.report_path:
+            self._console.print(plain(f"Report: {result.report_path}"))
+        for note in result.notes:
+            self._console.print(plain(note))
+
+
+def _went_wrong(result: Finalized) -> bool:
+    return result.summary.outcome in (Outcome.FAILED, Outcome.CANCELLED)
+
+
+def _parse_variables(assignments: Sequence[str]) -> dict[str, str]:
+    for assignment in assignments:
+        if "=" not in assignment:
+            raise UsageError(f"--var {assignment!r} has no value. Write --var name=value.")
+    pairs = (assignment.split("=", 1) for assignment in assignments)
+    return {name.strip(): value for name, value in pairs}
+
+
+def _run_config(project: Project, job: dg.JobDefinition, config: SqlConfig) -> dict[str, Any]:
+    ops = {op_name(key) for key in resource_keys(project).values()}
+    values = config.model_dump()
+    return {"ops": {node.name: {"config": values} for node in job.nodes if node.name in ops}}

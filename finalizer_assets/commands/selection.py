@@ -1,0 +1,74 @@
+"""Turns the arguments of `run` into the Dagster jobs to run."""
+
+import re
+from collections.abc import Sequence
+
+import dagster as dg
+
+from finalizer_assets.errors import UsageError, suggest
+from finalizer_assets.orchestration.executor import finalizer_executor
+from finalizer_assets.orchestration.jobs import build_job, build_job_across_pipelines
+from finalizer_assets.orchestration.keys import asset_key
+from finalizer_assets.orchestration.resources import build_resources
+from finalizer_assets.orchestration.wiring import project_assets
+from finalizer_assets.project.model import Pipeline, Project, Task
+
+_TABLE_NAME = re.compile(r"\b([a-z_]\w*)\.(\w+|\*)", re.IGNORECASE)
+
+
+def jobs_to_run(
+    project: Project, pipelines: Sequence[Pipeline], selections: Sequence[str]
+) -> list[dg.JobDefinition]:
+    """Pipelines share one run, so that a break in one holds what depends on it in another."""
+    assets = project_assets(project)
+    tasks = [task for pipeline in pipelines for task in pipeline.tasks]
+    if selections:
+        tasks = _selected(project, tasks, selections, assets)
+    touched = {task.pipeline for task in tasks}
+    jobs = [build_job(project, p) for p in pipelines if not p.tasks and not selections]
+    if len(touched) == 1:
+        jobs.append(build_job(project, project.pipelines[tasks[0].pipeline], tasks))
+    elif touched:
+        jobs.append(build_job_across_pipelines(tasks))
+    definitions = dg.Definitions(
+        assets=assets, jobs=jobs, resources=build_resources(project), executor=finalizer_executor
+    )
+    return [definitions.resolve_job_def(job.name) for job in jobs]
+
+
+def _selected(
+    project: Project,
+    tasks: Sequence[Task],
+    selections: Sequence[str],
+    assets: Sequence[dg.AssetsDefinition],
+) -> list[Task]:
+    candidates, keys = {asset_key(task.name) for task in tasks}, set[dg.AssetKey]()
+    for clause in filter(None, (c.strip() for text in selections for c in text.split(","))):
+        for match in _TABLE_NAME.finditer(clause):
+            if match[2] != "*" and match[0].lower() not in project.tasks:
+                hint = suggest(match[0].lower(), project.tasks)
+                raise UsageError(f"--select names `{match[0]}`, which is no task. {hint}")
+        try:
+            found = dg.AssetSelection.from_string(_in_dagster_syntax(clause)).resolve(assets)
+        except dg.DagsterError:
+            found = set()
+        if candidates.isdisjoint(found):
+            raise UsageError(
+                f"--select {clause!r} matches no task. Write `raw.orders`, `raw.orders+` with all"
+                " below it, `+raw.orders` with all above it, or `group:raw`."
+            )
+        keys |= found
+    if not keys:
+        raise UsageError("--select is empty. Name a task, such as `raw.orders`.")
+    return [task for task in tasks if asset_key(task.name) in keys]
+
+
+def _in_dagster_syntax(clause: str) -> str:
+    def as_key(match: re.Match[str]) -> str:
+        key, before = f"{match[1]}/{match[2]}".lower(), clause[: match.start()]
+        is_older_syntax = match[2] != "*" and "*" in (clause[0], clause[-1])
+        if before.endswith('"') or is_older_syntax:
+            return key
+        return f'"{key}"' if before.endswith(":") else f'key:"{key}"'
+
+    return _TABLE_NAME.sub(as_key, clause)

@@ -1,0 +1,60 @@
+"""`validate`: finds every mistake that it can without touching data."""
+
+import duckdb
+
+from finalizer_assets.commands.context import find_project, one_per_database, open_session
+from finalizer_assets.errors import UserError
+from finalizer_assets.project.graph import owner_of
+from finalizer_assets.project.model import Pipeline, Project
+from finalizer_assets.project.quoting import identifier
+from finalizer_assets.project.settings import read_environment, read_settings, settings_mistakes
+from finalizer_assets.warehouse.columns import Column
+from finalizer_assets.warehouse.options import RunOptions
+from finalizer_assets.warehouse.rehearsal import Rehearsal
+from finalizer_assets.warehouse.session import Session
+
+
+def validate() -> None:
+    """Raises UserError with all the mistakes."""
+    project = find_project()
+    mistakes = project.mistakes + settings_mistakes(project.root)
+    for first in one_per_database(project):
+        pipelines = [p for p in project.pipelines.values() if p.database == first.database]
+        with duckdb.connect(config={"threads": 1}) as connection:
+            catalog = identifier(first.database.name.lstrip(".").partition(".")[0])
+            connection.execute(f"attach ':memory:' as {catalog}; use {catalog}")
+            session = Session(connection, project, first, RunOptions())
+            mistakes += Rehearsal(session, _outside_tables(project, first)).mistakes(pipelines)
+    problems = [str(mistake) for mistake in sorted(set(mistakes))]
+    try:
+        read_settings(read_environment(project.root))
+    except UserError as error:
+        problems += str(error).splitlines()
+    if problems:
+        raise UserError("\n".join([*problems, "", _count(len(problems), "mistake") + "."]))
+    checks = sum(len(pipeline.checks) for pipeline in project.pipelines.values())
+    print(
+        f"No mistakes in {_count(len(project.pipelines), 'pipeline')},"
+        f" {_count(len(project.tasks), 'task')} and {_count(checks, 'check')}."
+    )
+
+
+def _outside_tables(project: Project, pipeline: Pipeline) -> dict[str, list[Column]]:
+    """The columns of the tables that something else has put in the warehouse."""
+    tables: dict[str, list[Column]] = {}
+    if not pipeline.database.exists():
+        return tables
+    with open_session(project, pipeline, read_only=True) as session:
+        rows = session.execute(
+            "select lower(schema_name || '.' || table_name), column_name, data_type"
+            " from duckdb_columns() where database_name = current_database() and not internal"
+            " and schema_name <> '_finalizer' order by column_index"
+        )
+    for table, name, type_ in rows:
+        if not owner_of(table, project.tasks) and table not in project.script_written:
+            tables.setdefault(table, []).append(Column(name, type_))
+    return tables
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,32 @@
+# This project's Dagster instance. It is written once, and is then yours to change.
+telemetry:
+  enabled: false
+
+# Dagster's SQLite storage, keeping its connections open.
+run_storage:
+  module: finalizer_assets.instance.storage
+  class: RunStorage
+  config:
+    base_dir: {env: DAGSTER_HOME}
+event_log_storage:
+  module: finalizer_assets.instance.storage
+  class: EventLogStorage
+  config:
+    base_dir: {env: DAGSTER_HOME}
+
+# Runs on one database take turns by themselves, so a queue would only delay their start.
+run_coordinator:
+  module: dagster.core.run_coordinator
+  class: DefaultRunCoordinator
+
+# SQL prints nothing, and capturing output starts four more processes for each run.
+# Remove this to see what your Python assets print in the UI.
+compute_logs:
+  module: dagster.core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+
+# The finalizer ticks every five seconds.
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1

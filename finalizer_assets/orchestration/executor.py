@@ -1,0 +1,61 @@
+"""Dagster's in-process executor, with the run's life and its cancellation attended to."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from finalizer_assets.instance import internals
+from finalizer_assets.instance.liveness import attend
+
+_IN_PROCESS_CONFIG = {
+    "retries": {"enabled": {}},
+    # An asset below a task that succeeded runs, though another task of that step failed.
+    "step_dependency_config": {"require_upstream_step_success": False},
+}
+
+
+class _AttendedExecutor(dg.Executor):
+    def __init__(self, inner: dg.Executor) -> None:
+        self._inner = inner
+        self._executing = False
+
+    @property
+    def retries(self) -> Any:
+        return self._inner.retries
+
+    @property
+    def step_dependency_config(self) -> Any:
+        return self._inner.step_dependency_config
+
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        instance, run = plan_context.instance, plan_context.dagster_run
+        self._executing = threading.current_thread() is threading.main_thread()
+        attend(instance, run.run_id, self._interrupt)
+        try:
+            yield from self._inner.execute(plan_context, execution_plan)
+        except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+            self._executing = False
+            if internals.run_status(instance, run.run_id) is dg.DagsterRunStatus.STARTED:
+                internals.mark_cancelling(instance, run, "The run was interrupted by a signal.")
+            raise
+        finally:
+            self._executing = False
+
+    def _interrupt(self) -> None:
+        """The UI can only mark a run from the command line as CANCELING. This makes it stop."""
+        if self._executing:
+            signal.raise_signal(signal.SIGINT)
+
+
+@dg.executor(name="finalizer_in_process")
+def finalizer_executor(context: dg.InitExecutorContext) -> dg.Executor:
+    """Runs every step in one process. A killed run is reported, and Ctrl-C is a cancellation."""
+    create = dg.in_process_executor.executor_creation_fn
+    assert create is not None
+    inner = dg.InitExecutorContext(
+        context.job, dg.in_process_executor, _IN_PROCESS_CONFIG, context.instance
+    )
+    return _AttendedExecutor(create(inner))

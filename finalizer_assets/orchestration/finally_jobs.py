@@ -1,0 +1,69 @@
+"""The small run that follows each run of a pipeline with `finally` scripts."""
+
+from dataclasses import replace
+
+import dagster as dg
+from pydantic import ValidationError
+
+from finalizer_assets.errors import UsageError
+from finalizer_assets.finalizer import summarize
+from finalizer_assets.instance.events import FINALLY_OF_TAG
+from finalizer_assets.orchestration.executor import finalizer_executor
+from finalizer_assets.orchestration.jobs import run_tags
+from finalizer_assets.orchestration.keys import op_name
+from finalizer_assets.orchestration.run_config import SqlConfig, run_options
+from finalizer_assets.orchestration.step import Step, plan_for
+from finalizer_assets.project.model import Pipeline, Project, dagster_name
+from finalizer_assets.warehouse.options import RunOptions
+
+
+def finally_request(pipeline: str, run_id: str) -> dg.RunRequest:
+    return dg.RunRequest(job_name=_job_name(pipeline), tags={FINALLY_OF_TAG: run_id})
+
+
+def build_finally_job(project: Project, pipeline: Pipeline, resource_key: str) -> dg.JobDefinition:
+    name = _job_name(pipeline.name)
+
+    @dg.op(name=f"{name}_scripts", required_resource_keys={resource_key})
+    def run_scripts(context: dg.OpExecutionContext) -> None:
+        step = Step(context.instance, context.run, project)
+        step.announce([plan_for(pipeline, pipeline.finally_scripts, with_mistakes=False)])
+        followed = context.instance.get_run_by_id(context.run.tags.get(FINALLY_OF_TAG, ""))
+        if followed is None:
+            raise dg.Failure(
+                f"The finalizer launches this job. To launch it yourself, tag it {FINALLY_OF_TAG}"
+                " with the id of the run that it follows."
+            )
+        summaries = summarize(context.instance, followed.run_id, project)
+        earlier = [task for s in summaries if s.pipeline == pipeline.name for task in s.tasks]
+        warehouse = getattr(context.resources, resource_key)
+        options = _options(followed, resource_key)
+        for record in step.run(warehouse, options, pipeline.finally_scripts, earlier=earlier):
+            step.log(f"{record.name}: {record.status}", record)
+        step.finish()
+
+    @dg.job(
+        name=name,
+        description=f"Runs sql/{pipeline.name}/finally after each run of the pipeline.",
+        run_tags=run_tags(pipeline),
+        executor_def=finalizer_executor,
+    )
+    def finally_job() -> None:
+        run_scripts()
+
+    return finally_job
+
+
+def _job_name(pipeline: str) -> str:
+    return f"{dagster_name(pipeline)}__finally"
+
+
+def _options(followed: dg.DagsterRun, resource_key: str) -> RunOptions:
+    """The date and the variables of the run that it follows, unless those are why that failed."""
+    ops = followed.run_config.get("ops")
+    given = ops.get(op_name(resource_key), {}).get("config", {}) if isinstance(ops, dict) else {}
+    try:
+        options = run_options(SqlConfig(**given), followed.run_id, followed.tags)
+    except (UsageError, ValidationError):
+        options = RunOptions(followed.run_id)
+    return replace(options, is_finally=True)

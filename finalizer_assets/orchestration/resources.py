@@ -1,0 +1,57 @@
+"""The Dagster resource of a warehouse."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import dagster as dg
+import duckdb
+from dagster_duckdb import DuckDBResource
+from pydantic import Field
+
+from finalizer_assets.project.model import Project, dagster_name
+from finalizer_assets.project.settings import read_lock_wait
+from finalizer_assets.warehouse.opening import open_warehouse
+
+
+class WarehouseResource(DuckDBResource):
+    """A `DuckDBResource` that takes turns with other runs, and says when it has to wait.
+
+    The stock one retries in silence for 102 seconds, and leaves the file locked after an error.
+    """
+
+    project: str = Field(description="The folder whose `.env` may set FINALIZER_LOCK_WAIT.")
+
+    @contextmanager
+    def get_connection(
+        self, say: Callable[[str], None] | None = None
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        with open_warehouse(
+            Path(self.database),
+            lock_wait=read_lock_wait(Path(self.project)),
+            say=say or dg.get_dagster_logger().info,
+            settings=self.connection_config,
+        ) as connection:
+            yield connection
+
+
+def resource_keys(project: Project) -> dict[Path, str]:
+    """Each database's resource is named after its file: `warehouse` for the default."""
+    keys: dict[Path, str] = {}
+    for database in dict.fromkeys(pipeline.database for pipeline in project.pipelines.values()):
+        key = dagster_name(database.stem)
+        while key in (*keys.values(), "io_manager") or key[0].isdigit():
+            key = f"db_{key}"
+        keys[database] = key
+    return keys
+
+
+def build_resources(project: Project) -> dict[str, dg.ResourceDefinition]:
+    """With no config to show: a path that one host put in a run's config would mislead another."""
+    return {
+        key: dg.ResourceDefinition.hardcoded_resource(
+            WarehouseResource(database=str(database), project=str(project.root)),
+            description=f"The DuckDB warehouse {database.name}.",
+        )
+        for database, key in resource_keys(project).items()
+    }

@@ -1,0 +1,139 @@
+"""What any step that runs SQL does: log its plan, take the warehouse, and fail at the end."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import TypeVar, cast
+
+import dagster as dg
+import duckdb
+
+from finalizer_assets.errors import UserError
+from finalizer_assets.finalizer.reading import redactor
+from finalizer_assets.instance import internals
+from finalizer_assets.instance.events import log_record
+from finalizer_assets.orchestration.resources import WarehouseResource
+from finalizer_assets.project.model import Check, Pipeline, Project, Task
+from finalizer_assets.project.settings import read_environment
+from finalizer_assets.records import (
+    CheckRecord,
+    CheckStatus,
+    PipelinePlan,
+    Record,
+    RunPlan,
+    TaskRecord,
+    TaskStart,
+    TaskStatus,
+)
+from finalizer_assets.warehouse.checks import check_record
+from finalizer_assets.warehouse.ledger import Entry
+from finalizer_assets.warehouse.options import RunOptions
+from finalizer_assets.warehouse.runner import Runner
+from finalizer_assets.warehouse.session import Session
+from finalizer_assets.warehouse.stopping import skipped
+
+Result = TypeVar("Result", bound=TaskRecord | CheckRecord)
+
+_TEXT_FIELDS = ("return_value", "error", "warning", "reason", "message")
+_FAILURE_CHARACTERS = 2_000
+
+
+class Step:
+    def __init__(self, instance: dg.DagsterInstance, run: dg.DagsterRun, project: Project) -> None:
+        self._instance = instance
+        self._run = run
+        self._project = project
+        self._redact = redactor(project, read_environment(project.root))
+        self._session: Session | None = None
+        self._failures: list[str] = []
+
+    def announce(self, plans: Iterable[PipelinePlan], arguments: Sequence[str] = ()) -> None:
+        """Comes first, so that a run that dies has said what it was going to do."""
+        plan = RunPlan(pipelines=tuple(plans), arguments=tuple(map(self._redact, arguments)))
+        self._failures += (mistake for each in plan.pipelines for mistake in each.mistakes)
+        count = sum(len(each.tasks) for each in plan.pipelines)
+        self.log(f"Planned {count} {'task' if count == 1 else 'tasks'}.", plan)
+
+    def run(
+        self,
+        warehouse: WarehouseResource,
+        options: RunOptions,
+        tasks: Sequence[Task],
+        lone_checks: Sequence[Check] = (),
+        earlier: Iterable[TaskRecord] = (),
+    ) -> Iterator[TaskRecord | CheckRecord]:
+        if not (tasks or lone_checks):
+            return
+        pipeline = self._project.pipelines[(tasks or lone_checks)[0].pipeline]
+        with ExitStack() as stack:
+            try:
+                connection = stack.enter_context(warehouse.get_connection(self._say))
+                self._session = Session(connection, self._project, pipeline, options)
+            except (UserError, duckdb.Error) as error:
+                yield from self.refuse(tasks, error)
+                return
+            for event in Runner(self._session, earlier).run(tasks, lone_checks):
+                if isinstance(event, TaskStart):
+                    self.log(f"{event.name} started.", event)
+                else:
+                    yield self.noted(event)
+
+    def refuse(self, tasks: Sequence[Task], error: Exception) -> Iterator[TaskRecord]:
+        """Nothing can run. Each pipeline's first task carries the reason."""
+        failed = set()
+        for task in tasks:
+            if task.pipeline in failed:
+                yield skipped(task, "The run could not begin")
+            else:
+                failed.add(task.pipeline)
+                yield self.noted(
+                    TaskRecord(name=task.name, status=TaskStatus.FAILED, error=str(error))
+                )
+        if not tasks:
+            self.fail(str(error))
+
+    def noted(self, result: Result) -> Result:
+        """The result with its secrets blanked out. If it failed, so will the step."""
+        texts = {name: getattr(result, name, None) for name in _TEXT_FIELDS}
+        clean = {name: self._redact(text) for name, text in texts.items() if text}
+        result = cast(Result, result.model_copy(update=clean))
+        if isinstance(result, TaskRecord) and result.status is TaskStatus.FAILED:
+            self.fail(f"{result.name}: {result.error}")
+        return result
+
+    def table(self, name: str) -> Entry:
+        return self._session.ledger[name] if self._session else Entry()
+
+    def log(self, message: str, record: Record) -> None:
+        log_record(self._instance, self._run, message, record)
+
+    def fail(self, message: str) -> None:
+        self._failures.append(self._redact(message))
+
+    def finish(self) -> None:
+        """A step fails only now, when every branch that could run has."""
+        if self._failures:
+            description = "\n".join(dict.fromkeys(self._failures))[:_FAILURE_CHARACTERS]
+            raise dg.Failure(description, allow_retries=False)
+
+    def _say(self, message: str) -> None:
+        internals.log_engine_event(self._instance, self._run, message)
+
+
+def plan_for(
+    pipeline: Pipeline,
+    tasks: Iterable[Task],
+    checks: Iterable[Check] = (),
+    *,
+    with_mistakes: bool = True,
+) -> PipelinePlan:
+    return PipelinePlan(
+        name=pipeline.name,
+        timezone=pipeline.config.timezone,
+        tasks=tuple(task.name for task in tasks if task.pipeline == pipeline.name),
+        checks=tuple(
+            check_record(check, CheckStatus.SKIPPED)
+            for check in checks
+            if check.pipeline == pipeline.name
+        ),
+        mistakes=tuple(map(str, pipeline.mistakes)) if with_mistakes else (),
+    )

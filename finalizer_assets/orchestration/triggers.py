@@ -1,0 +1,105 @@
+"""What starts a pipeline when nobody does: its schedule, and new files."""
+
+import time
+from collections.abc import Callable
+
+import dagster as dg
+
+from finalizer_assets.instance.events import FINALLY_OF_TAG, PIPELINE_TAG
+from finalizer_assets.instance.internals import planned_assets
+from finalizer_assets.orchestration.jobs import AssetJob
+from finalizer_assets.orchestration.keys import ARRIVED_BEFORE_TAG, asset_key
+from finalizer_assets.project.headers import LoadHeader
+from finalizer_assets.project.landing import is_being_written, matching_files
+from finalizer_assets.project.model import Pipeline, Project
+from finalizer_assets.project.schedule import Schedule
+from finalizer_assets.records import Frozen
+
+QUIET_SECONDS = 3
+"""A burst of files is over when none has changed for this long."""
+LONGEST_BURST_SECONDS = 60
+"""Where files never stop coming, those that have arrived wait no longer than this."""
+
+_Status = dg.DagsterRunStatus
+_GOING = [_Status.QUEUED, _Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
+
+
+class _Seen(Frozen):
+    """The sensor's cursor, whose size does not grow with the landing folder."""
+
+    until: float = 0
+    """Files last changed by this time have had their run, but for the unfinished."""
+    count: int = 0
+    unfinished: frozenset[str] = frozenset()
+
+
+def build_schedule(pipeline: Pipeline, schedule: Schedule, job: AssetJob) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        name=f"{pipeline.job_name}_schedule",
+        description=schedule.text,
+        job=job,
+        cron_schedule=schedule.cron[0] if len(schedule.cron) == 1 else list(schedule.cron),
+        execution_timezone="UTC" if schedule.every else pipeline.config.timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def on_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if not schedule.is_due(context.scheduled_execution_time):
+            return dg.SkipReason(f"Not due: it runs {schedule.text}.")
+        return _still_running(context.instance, pipeline) or dg.RunRequest()
+
+    return on_schedule
+
+
+def build_new_files_sensor(
+    project: Project, pipeline: Pipeline, job: AssetJob, clock: Callable[[], float] = time.time
+) -> dg.SensorDefinition:
+    """It sees only the landing folder. So a file starts one run, whether or not that loads it."""
+    headers = (task.header for task in pipeline.tasks)
+    patterns = [pattern for h in headers if isinstance(h, LoadHeader) for pattern in h.files]
+
+    @dg.sensor(
+        name=f"{pipeline.job_name}_new_files",
+        description="Starts a run when a delivery has finished arriving.",
+        job=job,
+        minimum_interval_seconds=2,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def on_new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        seen = _Seen.model_validate_json(context.cursor or "{}")
+        cutoff = clock() - QUIET_SECONDS
+        changed = {
+            file.path: file.ctime_ns / 1e9 for file in matching_files(project.root, patterns)
+        }
+        new = {path for path, at in changed.items() if at > seen.until or path in seen.unfinished}
+        unfinished = {
+            path for path in new if changed[path] > cutoff or is_being_written(project.root / path)
+        }
+        arrived, old = new - unfinished, len(changed) - len(new)
+        # Files in a folder that was moved here keep their times, and show only by their number.
+        if not arrived and old <= seen.count:
+            context.update_cursor(seen.model_copy(update={"count": old}).model_dump_json())
+            return dg.SkipReason("A file is still arriving." if unfinished else "No new file.")
+        if unfinished and all(changed[path] > cutoff - LONGEST_BURST_SECONDS for path in arrived):
+            return dg.SkipReason("More files are still arriving.")
+        if busy := _still_running(context.instance, pipeline):
+            return busy
+        taken = _Seen(
+            until=cutoff, count=len(changed) - len(unfinished), unfinished=frozenset(unfinished)
+        )
+        context.update_cursor(taken.model_dump_json())
+        return dg.RunRequest(tags={ARRIVED_BEFORE_TAG: str(cutoff)})
+
+    return on_new_files
+
+
+def _still_running(instance: dg.DagsterInstance, pipeline: Pipeline) -> dg.SkipReason | None:
+    """Also counts a run of its assets that was launched without its job."""
+    keys = {asset_key(task.name) for task in pipeline.tasks}
+    for run in instance.get_runs(dg.RunsFilter(statuses=_GOING)):
+        if PIPELINE_TAG in run.tags:
+            ours = run.tags[PIPELINE_TAG] == pipeline.name and FINALLY_OF_TAG not in run.tags
+        else:
+            ours = not keys.isdisjoint(run.asset_selection or planned_assets(instance, run.run_id))
+        if ours:
+            return dg.SkipReason(f"Run {run.run_id[:8]} of {pipeline.name} is still going.")
+    return None

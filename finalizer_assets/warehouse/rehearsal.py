@@ -1,0 +1,138 @@
+"""Finds mistakes by binding a project's SQL against empty tables, in a database in memory."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+from finalizer_assets.errors import Mistake, ProjectError, suggest
+from finalizer_assets.project import syntax
+from finalizer_assets.project.headers import Kind, MergeHeader
+from finalizer_assets.project.model import Assertion, Check, Pipeline, Task
+from finalizer_assets.project.statements import TABLES, Statement
+from finalizer_assets.warehouse import loading
+from finalizer_assets.warehouse.columns import Column, create_table, describe
+from finalizer_assets.warehouse.failures import SqlError, located
+from finalizer_assets.warehouse.kinds.load import change_load
+from finalizer_assets.warehouse.kinds.script import rendered_statements
+from finalizer_assets.warehouse.kinds.view import run_view
+from finalizer_assets.warehouse.merging.rules import require_delete_missing, rules_for
+from finalizer_assets.warehouse.planning import Query
+from finalizer_assets.warehouse.rendering import render
+from finalizer_assets.warehouse.session import Session
+from finalizer_assets.warehouse.task_runs import fill_task_runs
+
+_DEFINES = re.compile(
+    r"(create|drop|alter)( or replace)?( temp\w*| unique)?"
+    r" (table|view|schema|macro|function|sequence|type|index)\b|set variable"
+)
+_CAN_BE_EXPLAINED = {"insert", "update", "delete", "merge", "truncate", "with"}
+
+
+class Rehearsal:
+    def __init__(self, session: Session, outside: Mapping[str, Sequence[Column]]) -> None:
+        """`outside` has the columns of the real warehouse's tables that no task makes."""
+        self._session = session
+        self._project = session.project
+        self._mistakes: list[Mistake] = []
+        fill_task_runs(session, [])
+        for name, columns in outside.items():
+            session.create_schema_of(name)
+            create_table(session.connection, name, columns)
+
+    def mistakes(self, pipelines: Sequence[Pipeline]) -> list[Mistake]:
+        """For all the pipelines of one database."""
+        by_name = {pipeline.name: pipeline for pipeline in pipelines}
+        tasks = [task for task in self._project.tasks.values() if task.pipeline in by_name]
+        for task in [*tasks, *(script for p in pipelines for script in p.finally_scripts)]:
+            self._session.enter(by_name[task.pipeline])
+            if task.statements and not task.header.awaited_assets:
+                self._attempt(task.file, task.statements, partial(self._rehearse, task))
+        for check in (check for pipeline in pipelines for check in pipeline.checks):
+            self._session.enter(by_name[check.pipeline])
+            for assertion in check.assertions:
+                self._attempt(check.file, [assertion.query], partial(self._bind, check, assertion))
+        return self._mistakes
+
+    def _attempt(
+        self, file: str, statements: Sequence[Statement], work: Callable[[], None]
+    ) -> None:
+        self._session.ledger.forget_objects()
+        for statement in statements:
+            self._mistakes += self._unknown_table_ids(file, statement)
+        try:
+            with located(file, statements[0]):
+                work()
+        except ProjectError as error:
+            self._mistakes += error.mistakes
+        except SqlError as error:
+            # A table that is missing only from this rehearsal is no new mistake.
+            made = self._project.tasks.keys() | self._project.script_written
+            read = {name for statement in statements for name in statement.reads}
+            if not (read & made) - self._session.ledger.objects.keys():
+                self._mistakes.append(error.mistake)
+
+    def _rehearse(self, task: Task) -> None:
+        session = self._session
+        if task.name in self._project.tasks:
+            session.create_schema_of(task.name)
+        if task.kind is Kind.LOAD:
+            change_load(session, task, partial(self._create_empty, task))
+        elif task.kind is Kind.VIEW:
+            run_view(session, task)
+        elif task.kind is Kind.SCRIPT:
+            self._rehearse_script(task)
+        else:
+            self._rehearse_query(task)
+
+    def _create_empty(self, task: Task, _: loading.LoadContext) -> loading.Loaded:
+        loading.create_empty(self._session.connection, task)
+        return loading.Loaded("", rewritten=True)
+
+    def _rehearse_query(self, task: Task) -> None:
+        session, query = self._session, Query(self._session, task)
+        create_table(session.connection, task.name, query.columns)
+        if isinstance(task.header, MergeHeader):
+            stale: Sequence[str] = rules_for(task.name, task.header, query, query.columns).stale
+            require_delete_missing(self._project, task, query)
+        else:
+            stale = query.stale_columns(query.columns)
+        found = {"columns": query.columns, "stale_columns": stale, "row_count": 0}
+        session.ledger.update(task.name, kind=task.kind.value, **found)
+
+    def _rehearse_script(self, task: Task) -> None:
+        """It stops at a statement that could reach outside, such as `attach` or `copy`."""
+        for statement, sql in rendered_statements(self._session, task):
+            words = " ".join(token.word for token in statement.tokens[:6])
+            with located(task.file, statement, sql):
+                if statement.is_query or statement.tokens[0].word in _CAN_BE_EXPLAINED:
+                    self._session.execute(f"explain {sql}")
+                elif _DEFINES.match(words):
+                    self._session.execute(sql)
+                else:
+                    return
+
+    def _bind(self, check: Check, assertion: Assertion) -> None:
+        sql = render(self._session, assertion.query, guards=check.guards)
+        type_ = describe(self._session.connection, sql)[0].type
+        if not assertion.selects_offenders and type_ != "BOOLEAN":
+            message = f"the condition is of type {type_}. Make it true or false."
+            raise ProjectError(Mistake(check.file, assertion.query.line, message))
+
+    def _unknown_table_ids(self, file: str, statement: Statement) -> Iterator[Mistake]:
+        schemas = {name.split(".")[-2] for name in statement.reads if name.endswith(f".{TABLES}")}
+        if not schemas:
+            return
+        names = {*self._project.tasks, *self._project.script_written, *self._session.ledger.objects}
+        known = {name.partition(".")[2] for name in names if name.partition(".")[0] in schemas}
+        for node in syntax.walk(statement.tree):
+            if node.get("type") not in ("COMPARE_EQUAL", "COMPARE_IN"):
+                continue
+            operands = node.get("children") or [node["left"], node["right"]]
+            if any(side.get("column_names", [""])[-1].lower() == "table_id" for side in operands):
+                for side in operands:
+                    if (value := side.get("literal", {}).get("text")) and value not in known:
+                        hint = suggest(
+                            value.lower(), known, "Name one of its tables, in lower case."
+                        )
+                        message = f"{' or '.join(sorted(schemas))} has no table `{value}`. {hint}"
+                        yield Mistake(file, statement.line_of(side["query_location"]), message)
