@@ -2,30 +2,31 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
 
 import dagster as dg
 
 from finalizer_assets.errors import UsageError
-from finalizer_assets.finalizer import outbox, wording
+from finalizer_assets.finalizer import outbox
 from finalizer_assets.finalizer.channels import Channels
 from finalizer_assets.finalizer.courier import Courier
 from finalizer_assets.finalizer.feed import Feed
 from finalizer_assets.finalizer.ledger import Reported, writing
 from finalizer_assets.finalizer.messages import Message
+from finalizer_assets.finalizer.policy import brief
 from finalizer_assets.finalizer.reading import redactor, summarize_run
 from finalizer_assets.finalizer.recording import Recorded, Recorder
 from finalizer_assets.finalizer.reminders import Reminders
+from finalizer_assets.finalizer.results import Finalized, recorded_lines, sending_lines
 from finalizer_assets.finalizer.scope import Location, Scope
 from finalizer_assets.finalizer.summary import Summary
 from finalizer_assets.instance.liveness import end_dead_runs
 from finalizer_assets.instance.locks import holding
-from finalizer_assets.instance.store import Store
+from finalizer_assets.instance.store import STORAGE_ERRORS, Store
 from finalizer_assets.project.config import Notify
 from finalizer_assets.project.model import Project
 from finalizer_assets.project.settings import Redactor
@@ -34,15 +35,6 @@ _RESERVE_WAIT_SECONDS = 5
 _RECORD_FOR_SECONDS = 15
 """A longer backlog is left for the next round, which keeps a sensor tick inside its minute."""
 _TICK_PATIENCE_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Finalized:
-    summary: Summary
-    report_path: Path | None
-    notes: tuple[str, ...]
-    """Such as `Summary sent to …`."""
-    unsent: bool
 
 
 def _now() -> datetime:
@@ -86,10 +78,13 @@ class Finalizer:
     def finalize(self, run_id: str) -> list[Finalized]:
         """Stores and sends a finished run's summaries. A second call sends nothing twice."""
         scope, run = self._scope(), self._finished_run(run_id)
-        results = self._record(scope, run)
-        keys = [key for result in results for key in result.entry.messages]
-        messages = self._send_now(scope, keys)
-        return [_finalized(result, messages) for result in results]
+        summaries = self._summarize(scope, run)
+        try:
+            results = self._recorder(scope).record(run, summaries)
+        except STORAGE_ERRORS as error:
+            return [self._send_unrecorded(scope, summary, error) for summary in summaries]
+        sent = self._send_now(scope, [key for result in results for key in result.entry.messages])
+        return [Finalized.of(r, [sent[key] for key in r.entry.messages]) for r in results]
 
     def summaries(self, run_id: str) -> list[Summary]:
         """As they were sent, or would be. It changes nothing."""
@@ -100,11 +95,8 @@ class Finalizer:
     def resend(self, run_id: str) -> list[Finalized]:
         """Sends a run's summaries to today's recipients, whatever the policy says."""
         scope, run = self._scope(), self._finished_run(run_id)
-        finalized = []
         with self.reserve(run_id):
-            for result in self._record(scope, run):
-                finalized.append(self._resend(scope, result))
-        return finalized
+            return [self._resend(scope, result) for result in self._record(scope, run)]
 
     def catch_up(self, *, in_sensor: bool = False) -> list[str]:
         """Does all that is owed, and says what it did.
@@ -128,7 +120,7 @@ class Finalizer:
         ]
         self._just_tried.clear()
         tried = self._courier(scope).send(due, _TICK_PATIENCE_SECONDS if in_sensor else None)
-        return lines + _news(tried)
+        return lines + sending_lines(tried)
 
     def due_finally(self) -> list[tuple[str, str]]:
         """The `finally` runs that the caller should now launch, as (pipeline, run id)."""
@@ -145,7 +137,9 @@ class Finalizer:
             if not is_free(run.run_id):
                 continue
             try:
-                lines += [line for result in self._record(scope, run) for line in _told(result)]
+                lines += [
+                    line for result in self._record(scope, run) for line in recorded_lines(result)
+                ]
             except Exception as error:
                 # One run that cannot be read must not hide the others. It comes round again.
                 problem = self._redactor(scope)(f"{type(error).__name__}: {error}")
@@ -153,15 +147,22 @@ class Finalizer:
         return lines, True
 
     def _record(self, scope: Scope, run: dg.DagsterRun) -> list[Recorded]:
-        recorder = Recorder(scope, self._channels(scope), self._clock())
-        return recorder.record(run, self._summarize(scope, run))
+        return self._recorder(scope).record(run, self._summarize(scope, run))
+
+    def _send_unrecorded(self, scope: Scope, summary: Summary, error: Exception) -> Finalized:
+        """With a full disk, a repeat under the same Message-ID is better than silence."""
+        reason = getattr(error, "orig", error)
+        note = f"The Dagster instance could not record the summary ({reason})."
+        parcels = self._recorder(scope).parcels(summary, summary.run_id)
+        tried = [self._courier(scope).attempt(*parcel) for parcel in parcels]
+        return Finalized.of(Recorded(summary, brief(summary), notes=[note]), tried)
 
     def _resend(self, scope: Scope, result: Recorded) -> Finalized:
         """A message that is still waiting is tried, and not joined by a copy."""
         channels, summary = self._channels(scope), result.summary
         earlier = self._store.get_many(Message, result.entry.messages).values()
         waiting = {(m.channel, m.position): m.key for m in earlier if m.unsent and not m.settled}
-        parcels = Recorder(scope, channels, self._clock()).parcels(summary, uuid.uuid4().hex)
+        parcels = self._recorder(scope).parcels(summary, uuid.uuid4().hex)
         parcels = [(m, content) for m, content in parcels if (m.channel, m.position) not in waiting]
         keys = [message.key for message, _ in parcels]
         if not keys and not waiting:
@@ -171,9 +172,8 @@ class Finalizer:
             reported = self._store.get(Reported, summary.run_id)
             noted = [reported.with_messages(summary.pipeline, keys)] if reported else []
             self._store.put(*noted, *(part for parcel in parcels for part in parcel))
-        messages = self._send_now(scope, [*waiting.values(), *keys]).values()
-        notes = tuple(note for message in messages for note in message.notes())
-        return Finalized(summary, result.report_path, notes, any(m.unsent for m in messages))
+        messages = self._send_now(scope, [*waiting.values(), *keys])
+        return Finalized.of(replace(result, notes=[]), list(messages.values()))
 
     def _send_now(self, scope: Scope, keys: list[str]) -> dict[str, Message]:
         messages = self._store.get_many(Message, keys)
@@ -206,36 +206,12 @@ class Finalizer:
     def _redactor(self, scope: Scope) -> Redactor:
         return redactor(scope.project, self._environment, self._notify)
 
+    def _recorder(self, scope: Scope) -> Recorder:
+        return Recorder(scope, self._channels(scope), self._clock())
+
     def _courier(self, scope: Scope) -> Courier:
         return Courier(self._instance, self._channels(scope), self._clock, self._redactor(scope))
 
 
 def _reservation(run_id: str) -> str:
     return f"reserved/{run_id}"
-
-
-def _finalized(result: Recorded, known: Mapping[str, Message]) -> Finalized:
-    messages = [known[key] for key in result.entry.messages if key in known]
-    notes = (*result.notes, *(note for message in messages for note in message.notes()))
-    unsent = any(message.unsent for message in messages)
-    return Finalized(result.summary, result.report_path, notes, unsent)
-
-
-def _told(result: Recorded) -> list[str]:
-    summary = result.summary
-    if summary.finally_of and not result.notes and not result.entry.messages:
-        return []
-    return [" ".join([f"Run {summary.run_id[:8]}: {wording.subject(summary)}", *result.notes])]
-
-
-def _news(tried: Iterable[Message]) -> list[str]:
-    """Messages that fared alike share a line, since an outage can leave hundreds."""
-    groups: dict[tuple[str, ...], list[Message]] = {}
-    for message in tried:
-        groups.setdefault(tuple(message.notes()), []).append(message)
-    lines = []
-    for first, *others in groups.values():
-        about = f"run {first.run_id[:8]}" if first.run_id else first.pipeline
-        more = f" and {len(others):,} more" if others else ""
-        lines += first.notes(f"{first.topic} for {about}{more}")
-    return lines

@@ -85,7 +85,7 @@ class Courier:
             message, content = store.get(Message, seen.key), store.get(Content, seen.key)
             if not message or not content or message.attempts != seen.attempts:
                 return  # Somebody else has tried it in the meantime.
-            after = message if message.settled else self._attempt(message, content, lane)
+            after = message if message.settled else self.attempt(message, content, lane)
             self._tried[after.key] = after
             store.put(after)
             if after.settled:
@@ -93,7 +93,9 @@ class Courier:
                 self._progressed = time.monotonic()
         self._log_news(message, after)
 
-    def _attempt(self, message: Message, content: Content, lane: _Lane) -> Message:
+    def attempt(self, message: Message, content: Content, lane: _Lane | None = None) -> Message:
+        """The message after one try. It records nothing."""
+        lane = lane or _Lane()
         failure, found = lane.outage, message.receipts
         if not failure:
             try:

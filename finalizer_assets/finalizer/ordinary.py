@@ -24,9 +24,7 @@ def ordinary_tasks(log: RunLog, sql_tasks: Set[str], sql_steps: Set[str]) -> lis
         if task_name(key) not in sql_tasks and step not in sql_steps
     ]
     covered = {*log.assets.values(), *log.check_steps.values(), *sql_steps}
-    rows += [_row(log, name, step) for name, step in log.steps.items() if name not in covered]
-    # Dagster starts them in graph order.
-    return sorted(rows, key=lambda row: (row.started is None, row.started))
+    return rows + [_row(log, name, step) for name, step in log.steps.items() if name not in covered]
 
 
 def ordinary_checks(log: RunLog, sql_steps: Set[str]) -> list[CheckRecord]:

@@ -7,8 +7,8 @@ import dagster as dg
 
 from finalizer_assets.finalizer.ledger import DueFinally, Memory, writing
 from finalizer_assets.finalizer.messages import Channel, Content, Message, State
-from finalizer_assets.finalizer.scope import PIPELINE_TAG, Scope
-from finalizer_assets.instance.events import FINALLY_OF_TAG
+from finalizer_assets.finalizer.scope import Scope
+from finalizer_assets.instance.events import FINALLY_OF_TAG, PIPELINE_TAG
 from finalizer_assets.instance.store import Store
 
 LAUNCH_WITHIN = timedelta(minutes=2)

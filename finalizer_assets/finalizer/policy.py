@@ -29,7 +29,10 @@ def decide(
 ) -> Decision:
     """`tasks` are those that the pipeline has today, if that is known."""
     current = not summary.finally_of and summary.ended >= (memory.latest or summary.ended)
-    after = _learn(summary, memory, tasks) if current else memory
+    done = {task.name for task in summary.tasks_with(TaskStatus.SUCCEEDED)}
+    if tasks is None and not _is_failure(summary.outcome):
+        done.add(summary.pipeline)  # A job with no SQL is watched as a whole.
+    after = _learn(summary, memory, done, tasks) if current else memory
     cleared = memory.troubles.keys() - after.troubles.keys()
     back_in_time = memory.overdue and not after.overdue
     recovered = bool(cleared or back_in_time) and not _is_failure(summary.outcome)
@@ -55,14 +58,17 @@ def decide(
             "held_since": _held_since(summary, after),
         }
     )
-    period = notify.repeat_after
-    changes = {
+    period, ended = notify.repeat_after, summary.ended
+    successes = {name: max(ended, after.succeeded.get(name, ended)) for name in done}
+    changes: dict[str, object] = {
+        "succeeded": after.succeeded | successes,
         "troubles": troubles,
         "problems_sent": {key: at for key, at in sent.items() if period and now - at < period},
         "recent": after.recent if summary.finally_of else (*after.recent, entry)[-RECENT_RUNS:],
-        "undigested": (*after.undigested, summary.run_id) if notify.digest else (),
-        "digested": (after.digested or now) if notify.digest else None,
     }
+    if notify.digest:
+        changes["undigested"] = (*after.undigested, summary.run_id)
+        changes["digested"] = after.digested or now
     return Decision(entry, after.model_copy(update=changes))
 
 
@@ -89,11 +95,8 @@ def _why_withheld(
     return None
 
 
-def _learn(summary: Summary, memory: Memory, tasks: Set[str] | None) -> Memory:
+def _learn(summary: Summary, memory: Memory, done: Set[str], tasks: Set[str] | None) -> Memory:
     """A trouble ends when its tasks have succeeded, so a run of other tasks ends none."""
-    done = {task.name for task in summary.tasks_with(TaskStatus.SUCCEEDED)}
-    if tasks is None and not _is_failure(summary.outcome):
-        done.add(summary.pipeline)  # A job with no SQL is watched as a whole.
 
     def outstanding(names: Set[str]) -> frozenset[str]:
         left = frozenset(names - done)
@@ -111,7 +114,6 @@ def _learn(summary: Summary, memory: Memory, tasks: Set[str] | None) -> Memory:
             "latest": summary.ended,
             "troubles": troubles,
             "held_since": held,
-            "succeeded": memory.succeeded | dict.fromkeys(done, summary.ended),
             "overdue": outstanding(memory.overdue),
         }
     )

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
+from pydantic import ValidationError
 
 from finalizer_assets.errors import UsageError
 from finalizer_assets.finalizer import ordinary
@@ -53,7 +54,14 @@ def redactor(project: Project, environment: Mapping[str, str], *others: Notify) 
 def summarize_run(
     instance: dg.DagsterInstance, run: dg.DagsterRun, project: Project, redact: Redactor
 ) -> list[Summary]:
-    log = read_log(internals.run_events(instance, run.run_id))
+    damage = []
+    try:
+        log = read_log(internals.run_events(instance, run.run_id))
+    except (dg.DagsterEventLogInvalidForRun, ValidationError) as error:
+        log, damage = RunLog(), [f"The run's event log could not be read: {error}"]
+    if not log.assets and not log.plans:
+        # An op that never started has left no event.
+        log.steps = {key: Step() for key in internals.planned_steps(instance, run)} | log.steps
     log.cancelled |= run.status is dg.DagsterRunStatus.CANCELED
     failed = run.status is dg.DagsterRunStatus.FAILURE and not log.cancelled
     drafts = _drafts(log, run, project)
@@ -62,7 +70,9 @@ def summarize_run(
     for draft in drafts.values():
         _fill(draft, log, ending, failed)
     _add_ordinary(drafts, log, run, project, sql_steps)
-    _judge(list(drafts.values()), log, ending, failed)
+    for draft in drafts.values():
+        draft.errors[:0] = damage
+    _judge(list(drafts.values()), ending, failed)
 
     started = log.started or datetime.now(UTC)
     arguments = log.plans[0].arguments if log.plans else ()
@@ -164,7 +174,7 @@ def _unfinished(
         return TaskRecord(name=name, status=TaskStatus.CANCELLED, started=started, reason=reason)
     if started:
         return TaskRecord(name=name, status=TaskStatus.FAILED, started=started, error=ending)
-    if draft.errors:
+    if draft.errors and log.plans:
         reason = "The pipeline has a mistake."
     else:
         reason = ordinary.NOT_REACHED if step.error else ordinary.why_not_started(log, step)
@@ -187,19 +197,15 @@ def _add_ordinary(
     name = next(iter(drafts)) if len(drafts) == 1 else pipeline_of(run, project) or run.job_name
     draft = drafts.setdefault(name, _Draft())
     draft.checks |= {(check.task, check.name): check for check in checks}
-    for task in reversed(tasks):
-        draft.tasks.insert(_place(task, draft.tasks), task)
+    if tasks:
+        # Dagster starts steps in graph order, and the sort keeps the order within each.
+        never = datetime.max.replace(tzinfo=UTC)
+        begun = {task.name: task.started for task in tasks}
+        begun |= {name: step.started for name, step in draft.planned.items()}
+        draft.tasks = sorted(draft.tasks + tasks, key=lambda task: begun[task.name] or never)
 
 
-def _place(task: TaskRecord, others: list[TaskRecord]) -> int:
-    """Before the first that started later, or never did."""
-    for index, other in enumerate(others):
-        if task.started and not other.held_by and task.started <= (other.started or task.started):
-            return index
-    return len(others)
-
-
-def _judge(drafts: list[_Draft], log: RunLog, ending: str | None, failed: bool) -> None:
+def _judge(drafts: list[_Draft], ending: str | None, failed: bool) -> None:
     for draft in drafts:
         draft.outcome = worst(
             Outcome.FAILED if draft.errors else draft.outcome,

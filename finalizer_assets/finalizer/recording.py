@@ -1,5 +1,6 @@
 """Finalizes one run as far as that needs no network: summary, policy, report and outbox."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +16,7 @@ from finalizer_assets.finalizer.reports import report_path, store_report
 from finalizer_assets.finalizer.scope import Scope
 from finalizer_assets.finalizer.summary import Summary
 from finalizer_assets.instance import internals
-from finalizer_assets.instance.store import Store, Stored
+from finalizer_assets.instance.store import STORAGE_ERRORS, Store, Stored
 from finalizer_assets.records import Outcome
 
 
@@ -46,7 +47,8 @@ class Recorder:
         for result in results:
             if result.notes:
                 stored = [f"Summary stored at {result.report_path}."] if result.report_path else []
-                internals.log_engine_event(instance, run, " ".join(stored + result.notes))
+                with suppress(*STORAGE_ERRORS):
+                    internals.log_engine_event(instance, run, " ".join(stored + result.notes))
         return results
 
     def parcels(self, summary: Summary, occasion: str) -> list[Parcel]:

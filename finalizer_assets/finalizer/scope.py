@@ -6,9 +6,9 @@ import dagster as dg
 
 from finalizer_assets.finalizer.ordinary import task_name
 from finalizer_assets.instance import internals
+from finalizer_assets.instance.events import PIPELINE_TAG
 from finalizer_assets.project.model import Project
 
-PIPELINE_TAG = "finalizer/pipeline"
 ASSET_JOB = "__ASSET_JOB"
 """The job in which Dagster runs a free selection of assets. Every code location has one."""
 
@@ -24,9 +24,8 @@ class Location:
 
 def pipeline_of(run: dg.DagsterRun, project: Project) -> str | None:
     """The pipeline whose job this is a run of."""
-    return run.tags.get(PIPELINE_TAG) or (
-        run.job_name if run.job_name in project.pipelines else None
-    )
+    by_job = (name for name, each in project.pipelines.items() if each.job_name == run.job_name)
+    return run.tags.get(PIPELINE_TAG) or next(by_job, None)
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,9 @@ class Scope:
     def named_jobs(self) -> frozenset[str]:
         """The location's own jobs, which are no pipeline's."""
         jobs = self.location.jobs if self.location else frozenset()
-        pipelines = self.project.pipelines
+        ours = {pipeline.job_name for pipeline in self.project.pipelines.values()}
         return frozenset(
-            job for job in jobs - {ASSET_JOB} if job.removesuffix("__finally") not in pipelines
+            job for job in jobs - {ASSET_JOB} if job.removesuffix("__finally") not in ours
         )
 
     @property

@@ -6,12 +6,15 @@ from itertools import islice
 from typing import ClassVar, TypeVar
 
 import dagster as dg
+from sqlalchemy.exc import SQLAlchemyError
 
 from finalizer_assets.errors import UserError
 from finalizer_assets.instance import internals
 from finalizer_assets.records import Frozen
 
 FORMAT_VERSION = 1
+STORAGE_ERRORS = (OSError, SQLAlchemyError)
+"""What the instance raises when its disk is full or its database fails."""
 _BATCH = 500
 
 

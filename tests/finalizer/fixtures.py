@@ -14,6 +14,7 @@ def blank_home(tmp_path_factory):
     home = tmp_path_factory.mktemp("blank_home")
     with open_instance(home) as instance:
         instance.get_runs()
+        instance.all_logs("none")
     return home
 
 

@@ -2,13 +2,13 @@
 
 import uuid
 from datetime import UTC, datetime, timedelta
+from importlib import resources
 
 import dagster as dg
 import yaml
 
 from finalizer_assets.finalizer import Finalizer
-from finalizer_assets.finalizer.scope import PIPELINE_TAG
-from finalizer_assets.instance.events import FINALLY_OF_TAG, log_record
+from finalizer_assets.instance.events import FINALLY_OF_TAG, PIPELINE_TAG, log_record
 from finalizer_assets.project.discovery import current_project
 from finalizer_assets.records import (
     CheckRecord,
@@ -23,7 +23,9 @@ TASKS = ("stg.orders", "raw.orders", "dw.orders")
 
 def open_instance(home):
     home.mkdir(exist_ok=True)
-    return dg.DagsterInstance.local_temp(str(home), overrides={"telemetry": {"enabled": False}})
+    settings = resources.files("finalizer_assets.instance").joinpath("dagster.yaml").read_text()
+    (home / "dagster.yaml").write_text(settings.replace("{env: DAGSTER_HOME}", str(home)))
+    return dg.DagsterInstance.from_config(str(home))
 
 
 def succeeded(name, **fields):

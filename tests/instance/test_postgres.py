@@ -1,0 +1,87 @@
+"""Locks, liveness and sending once, between hosts that share nothing but PostgreSQL."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from finalizer_assets.instance import internals
+from finalizer_assets.instance.locks import holding, named_lock
+from tests.finalizer.world import World
+from tests.instance.attendant import attended_elsewhere
+from tests.instance.postgres import Postgres
+from tests.servers import SmtpServer
+
+pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def hosts(postgres, tmp_path):
+    worlds = []
+    for name in ("daemon", "worker"):
+        (root := tmp_path / name).mkdir()
+        worlds.append(World(root, postgres.instance(root / "dagster")))
+    worlds[0].finalizer().catch_up()
+    yield worlds
+    assert not list(tmp_path.glob("*/dagster/locks"))
+
+
+def is_taken(world, name):
+    with holding(world.instance, name) as held:
+        return not held
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 14
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_lock_excludes_another_host_and_is_lost_in_a_restart(postgres, hosts):
+    daemon, worker = hosts
+    lock = named_lock(worker.instance, "a")
+    assert lock.acquire() and lock.is_held() and is_taken(daemon, "a")
+
+    postgres.control("restart")
+
+    assert not lock.is_held() and not is_taken(daemon, "a")
+
+
+def test_a_run_outlives_a_restart_and_is_dead_only_after_the_grace(postgres, hosts):
+    daemon, worker = hosts
+    run_id = worker.begin().run_id
+
+    def status_after(seconds):
+        daemon.tick()
+        daemon.clock.advance(seconds=seconds)
+        daemon.tick()
+        return internals.run_status(daemon.instance, run_id).value
+
+    with attended_elsewhere(worker.root / "dagster", run_id):
+        postgres.control("restart")
+        daemon.tick()
+        eventually(lambda: is_taken(daemon, f"run/{run_id}"))
+        assert status_after(60) == "STARTED"
+    eventually(lambda: not is_taken(daemon, f"run/{run_id}"))
+
+    assert status_after(5) == "STARTED"
+    assert status_after(11) == "FAILURE"
+
+
+def test_two_hosts_send_each_summary_once(hosts):
+    with SmtpServer() as smtp, ThreadPoolExecutor(2) as pool:
+        runs = [hosts[1].run() for _ in range(6)]
+        for world in hosts:
+            world.environment |= smtp.environment
+
+        list(pool.map(lambda world: world.finalizer().catch_up(), hosts))
+        hosts[0].finalizer().catch_up()
+
+    assert sorted(mail.run_id for mail in smtp.messages) == sorted(runs)
