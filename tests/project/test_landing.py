@@ -14,7 +14,7 @@ def matched(root, names, *patterns):
 
 def test_names_sort_by_their_numbers_and_ignoring_case():
     names = ["a.csv", "a (1).csv", "a_01.csv", "a_1.csv", "A_9.csv", "a_10.csv", "b.csv"]
-    assert sorted(names[::-1], key=natural_key) == names
+    assert sorted(set(names), key=natural_key) == names
 
 
 def test_an_extension_matches_in_any_case(tmp_path):

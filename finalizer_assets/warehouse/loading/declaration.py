@@ -102,11 +102,17 @@ def _column_problems(declaration: Declaration) -> Iterator[str]:
         yield "`aliases` has no use with `header: false`, where columns match by position."
 
 
-def _header_problems(connection: DuckDBPyConnection, header: LoadHeader) -> Iterator[str]:
+def encoding_problem(encoding: str) -> str | None:
     try:
-        io.TextIOWrapper(io.BytesIO(), header.encoding)
+        io.TextIOWrapper(io.BytesIO(), encoding)
     except LookupError:
-        yield f"`{header.encoding}` is not an encoding. Write one such as `cp1252` or `utf-16`."
+        return f"`{encoding}` is not an encoding. Write one such as `cp1252` or `utf-16`."
+    return None
+
+
+def _header_problems(connection: DuckDBPyConnection, header: LoadHeader) -> Iterator[str]:
+    if problem := encoding_problem(header.encoding):
+        yield problem
     if header.thousands == header.decimal:
         yield f'`thousands` and `decimal` are both "{header.decimal}". Set each to its own mark.'
     if header.thousands and (header.thousands.isalnum() or header.thousands in "+-"):

@@ -12,7 +12,7 @@ from finalizer_assets.warehouse.columns import Column, create_table, evolve, sto
 from finalizer_assets.warehouse.loading.bookkeeping import DeliveryLog
 from finalizer_assets.warehouse.loading.declaration import Declaration, read_declaration
 
-_ORIGIN = [Column("_file", "VARCHAR"), Column("_load_id", "BIGINT")]
+ORIGIN = [Column("_file", "VARCHAR"), Column("_load_id", "BIGINT")]
 
 
 def create_empty(connection: DuckDBPyConnection, task: Task) -> None:
@@ -65,7 +65,7 @@ def from_deliveries(load_ids: list[int]) -> str:
 
 
 def _columns(declaration: Declaration) -> list[Column]:
-    return [*(Column(field.name, field.type) for field in declaration.fields), *_ORIGIN]
+    return [*(Column(field.name, field.type) for field in declaration.fields), *ORIGIN]
 
 
 def _create_rejects(connection: DuckDBPyConnection, declaration: Declaration) -> None:

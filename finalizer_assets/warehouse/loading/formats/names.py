@@ -45,11 +45,12 @@ class Matcher:
     def __init__(self, declaration: Declaration) -> None:
         self._fields = declaration.fields
         aliases = declaration.header.aliases
-        spellings = [(field.name, *aliases.get(field.name.lower(), ())) for field in self._fields]
-        # Names that agree as written are paired first, so `Price` and `Price %` can both be used.
+        given = [aliases.get(field.name.lower(), ()) for field in self._fields]
+        known = [(field.name, *each) for field, each in zip(self._fields, given, strict=True)]
+        # The closest agreements are paired first, so `Price` and `Price %` can both be used.
+        rounds = ((_trimmed, given), (_caseless, known), (letters_and_digits, known))
         self._rounds = [
-            (key, [{key(spelling) for spelling in each} - {""} for each in spellings])
-            for key in (_as_written, _letters_and_digits)
+            (key, [set(map(key, each)) - {""} for each in spellings]) for key, spellings in rounds
         ]
         self.match = lru_cache(maxsize=64)(self._match)
 
@@ -121,9 +122,13 @@ def without_blank_end(row: Sequence[str]) -> tuple[str, ...]:
     return tuple(row[:end])
 
 
-def _as_written(name: str) -> str:
-    return unicodedata.normalize("NFKC", name.strip(SPACES)).casefold()
+def _trimmed(name: str) -> str:
+    return name.strip(SPACES)
 
 
-def _letters_and_digits(name: str) -> str:
-    return "".join(c for c in _as_written(name[:500]) if unicodedata.category(c)[0] in "LMN")
+def _caseless(name: str) -> str:
+    return unicodedata.normalize("NFKC", _trimmed(name)).casefold()
+
+
+def letters_and_digits(name: str) -> str:
+    return "".join(c for c in _caseless(name[:500]) if unicodedata.category(c)[0] in "LMN")

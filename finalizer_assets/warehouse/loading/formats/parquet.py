@@ -22,14 +22,7 @@ _OPTIONS = "hive_partitioning = false"
 
 def read(path: str, reading: Reading) -> Source:
     readable = reading.for_duckdb(reading.root / path)
-    scan = f"from read_parquet({literal(readable)}, {_OPTIONS})"
-    try:
-        columns = describe(reading.connection, scan)
-        [(rows,)] = reading.connection.execute(f"select count(*) {scan}").fetchall()
-    except duckdb.InterruptException:
-        raise
-    except duckdb.Error as error:
-        raise unreadable([path], error) from None
+    columns, rows = inspect(path, readable, reading)
     match = reading.matcher.match(tuple(column.name for column in columns))
     if not reading.header.header:
         match = reading.matcher.by_position(len(columns))
@@ -40,6 +33,18 @@ def read(path: str, reading: Reading) -> Source:
     )
     layout = Layout("read_parquet", _OPTIONS, cells, schema=tuple(columns))
     return Source(path, readable, layout, RowCount(rows, rows), match.extra, unit="row")
+
+
+def inspect(path: str, readable: str, reading: Reading) -> tuple[list[Column], int]:
+    """A file's columns, and how many rows it has."""
+    scan = f"from read_parquet({literal(readable)}, {_OPTIONS})"
+    try:
+        [(rows,)] = reading.connection.execute(f"select count(*) {scan}").fetchall()
+        return describe(reading.connection, scan), rows
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error as error:
+        raise unreadable([path], error) from None
 
 
 def _cell(column: Column, field: Field, header: LoadHeader) -> Cell:

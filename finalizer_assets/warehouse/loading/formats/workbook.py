@@ -45,10 +45,10 @@ def open_sheets(path: str, reading: Reading) -> list[CalamineSheet]:
     try:
         require_within_limits(path, file, checkpoint)
         with file.open("rb") as stream:
-            opening = partial(CalamineWorkbook.from_filelike, stream, load_merged_cells=False)
-            workbook = _waiting_for(opening, checkpoint)
+            workbook = _waiting_for(partial(CalamineWorkbook.from_filelike, stream), checkpoint)
+        get_sheet = partial(workbook.get_sheet_by_name, load_merged_cells=False)
         names = _sheet_names(path, workbook, reading.header.sheet)
-        return [_waiting_for(partial(workbook.get_sheet_by_name, n), checkpoint) for n in names]
+        return [_waiting_for(partial(get_sheet, name), checkpoint) for name in names]
     except (CalamineError, BadZipFile, zlib_error, NotImplementedError) as error:
         raise unreadable([path], error) from None
 
