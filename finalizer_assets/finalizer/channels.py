@@ -57,14 +57,14 @@ class Channels:
         if message.channel is Channel.URL:
             webhooks.notify(url, content)
         else:
-            timeout = self._settings(only="SEND_TIMEOUT").send_timeout
+            timeout = self._settings("SEND_").send_timeout
             webhooks.ping(url, content.outcome, timeout.total_seconds())
         return receipts(message.recipients(State.PENDING), State.SENT)
 
     def _mail(self, message: Message, content: Content, now: datetime) -> tuple[Receipt, ...]:
         from finalizer_assets.finalizer.smtp import Mailer
 
-        settings = self._settings()
+        settings = self._settings("SMTP_", "MAIL_", "ALLOWED_", "SEND_")
         named = self.policy(message.pipeline).to or message.to or settings.mail_to
         if not settings.smtp_host or not named:
             return self._nowhere(message, NO_RECIPIENTS if settings.smtp_host else NO_SERVER, now)
@@ -91,8 +91,10 @@ class Channels:
             raise SendError(why)
         return message.with_waiting(State.DROPPED, why)
 
-    def _settings(self, only: str = "") -> Settings:
-        given = {k: v for k, v in self.environment.items() if k.startswith(PREFIX + only)}
+    def _settings(self, *groups: str) -> Settings:
+        """Only these groups, so that a mistake in any other setting can still be reported."""
+        prefixes = tuple(PREFIX + group for group in groups)
+        given = {name: text for name, text in self.environment.items() if name.startswith(prefixes)}
         try:
             return read_settings(given)
         except UserError as error:

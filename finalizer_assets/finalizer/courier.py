@@ -21,6 +21,8 @@ from finalizer_assets.instance.store import Store
 FIRST_RETRY = timedelta(seconds=5)
 LONGEST_RETRY = timedelta(minutes=5)
 _OVERTAKE_SECONDS = 1.0
+_MOST_AT_ONCE = 3
+"""In one lane. Mail providers limit the connections of a login."""
 _START_WITHIN_SECONDS = 25.0
 _WAIT_AT_MOST_SECONDS = 60.0
 
@@ -68,8 +70,10 @@ class Courier:
         return [self._tried[message.key] for message in ordered if message.key in self._tried]
 
     def _drive(self, lane: _Lane) -> None:
-        threads = []
+        threads: list[threading.Thread] = []
         for message in lane.messages:
+            while len(threads := [t for t in threads if t.is_alive()]) >= _MOST_AT_ONCE:
+                threads[-1].join(0.05)
             if time.monotonic() > self._began + _START_WITHIN_SECONDS:
                 break
             threads.append(_start(self._send_one, message, lane))

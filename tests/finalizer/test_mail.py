@@ -169,6 +169,12 @@ def test_a_wrong_setting_says_what_to_set_and_only_delays_the_summary(
     assert [mail.recipients for mail in smtp.messages] == [["team@example.com"]]
 
 
+def test_a_wrong_setting_that_mail_does_not_need_delays_nothing(world, smtp):
+    world.environment["FINALIZER_LOCK_WAIT"] = "a while"
+
+    assert world.finalize(world.run()).notes == (SENT,)
+
+
 def test_a_waiting_summary_is_dropped_a_day_after_its_server_was_unset(world, smtp):
     smtp.stop()
     world.finalize(world.run())
