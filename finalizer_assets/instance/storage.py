@@ -26,8 +26,7 @@ _BUSY_SECONDS = 60
 @cache
 def _engine(url: str, _process: int) -> sa.Engine:
     """A forked process must not share its parent's connections."""
-    engine = sa.create_engine(url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
-    return engine
+    return sa.create_engine(url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
 
 
 @contextmanager

@@ -88,6 +88,5 @@ def _written(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:
         if before == "from":
             if word_at(tokens, first - 2) == "delete":
                 yield parts
-        elif before in _BEFORE_A_WRITE and not is_keyword:
-            if before != "copy" or following != "to":
-                yield parts
+        elif before in _BEFORE_A_WRITE and not is_keyword and (before, following) != ("copy", "to"):
+            yield parts

@@ -11,7 +11,7 @@ from finalizer_assets.project import quoting
 from finalizer_assets.project.quoting import identifier, literal
 
 _INTEGER_RANGES = {
-    sign + name: range(0, 2**bits) if sign else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
+    sign + name: range(2**bits) if sign else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
     for name, bits in dict(TINYINT=8, SMALLINT=16, INTEGER=32, BIGINT=64, HUGEINT=128).items()
     for sign in ("", "U")
 }

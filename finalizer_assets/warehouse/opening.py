@@ -1,4 +1,4 @@
-"""Opens a warehouse, which only one process can hold: our runs take turns, others are waited for."""
+"""Opens a warehouse, which one process at a time can hold. Our own runs take turns."""
 
 import re
 import time
