@@ -58,26 +58,37 @@ def without_nulls(text: str, header: LoadHeader) -> str:
     return f"case when {is_null} then null else {text} end"
 
 
-def converted(
-    text: str, cast: str, type_: str, header: LoadHeader, *, plain_only: bool = False
+def cleaned(text: str, *, plain_only: bool = False) -> str:
+    """Trimmed and normalised, and null if that leaves nothing."""
+    # Trimming is slow, so it is kept for the texts that need it.
+    is_ascii = f"{text} >= '!' and strlen({text}) = length({text}) and {text}[-1] >= '!'"
+    cases = f"when {is_ascii} then {text}"
+    if not plain_only:
+        is_trim = _matches(text, f"(?s)[^{SPACES}](.*[^{SPACES}])?")
+        cases += f" when {is_trim} then nfc_normalize({text})"
+    return f"case {cases} else nullif(nfc_normalize({trimmed(text)}), '') end"
+
+
+def if_plain(
+    text: str, cast: str, type_: str, header: LoadHeader, then: str, otherwise: str = "null"
 ) -> str:
-    """The value of `text`, given `cast`, which holds DuckDB's `try_cast` of it."""
-    clean = trimmed(text)
-    if type_ == "VARCHAR":
-        return f"case when {_is_tidy(text)} then {text} else nullif(nfc_normalize({clean}), '') end"
+    """Chooses by whether `cast`, which holds DuckDB's `try_cast` of `text`, is surely exact."""
+    cases = " ".join(f"when {test} then {then}" for test in _plain_tests(text, cast, type_, header))
+    return f"case {cases} else {otherwise} end"
+
+
+def converted(clean: str, type_: str, header: LoadHeader) -> str:
+    """The value of a cleaned text, by the full rules."""
     if is_number(type_):
-        careful = _number(clean, type_, header)
-    elif is_moment(type_):
-        careful = _moment(clean, type_, header)
-    elif type_.startswith("TIME"):
-        careful = _time(clean, type_)
-    elif is_nested(type_):
+        return _number(clean, type_, header)
+    if is_moment(type_):
+        return _moment(clean, type_, header)
+    if type_.startswith("TIME"):
+        return _time(clean, type_)
+    if is_nested(type_):
         value = f"try_cast(try_cast({clean} as json) as {type_})"
-        careful = f"case when to_json({value}) = try(json({clean})) then {value} end"
-    else:
-        return f"try_cast(nullif({clean}, '') as {type_})"
-    cases = " ".join(f"when {test} then {cast}" for test in _plain_tests(text, cast, type_, header))
-    return f"case {cases} end" if plain_only else f"case {cases} else {careful} end"
+        return f"case when to_json({value}) = try(json({clean})) then {value} end"
+    return f"try_cast(nullif({clean}, '') as {type_})"
 
 
 def _plain_tests(text: str, cast: str, type_: str, header: LoadHeader) -> list[str]:
@@ -90,14 +101,11 @@ def _plain_tests(text: str, cast: str, type_: str, header: LoadHeader) -> list[s
         if type_ in FLOATS:
             return [_matches(text, r"-?\d{1,30}(\.\d+)?")]
         return [f"starts_with({cast}::varchar, {text})"]
+    if type_ in ("BOOLEAN", "JSON"):
+        return [f"{cast} is not null"]
     if type_ == TIMESTAMPTZ:
         return [_matches(text, rf"{iso}(Z|[+-]\d\d(:\d\d)?)?")]
     return [prints_alike, _matches(text, iso)] if type_ == "TIMESTAMP" else [prints_alike]
-
-
-def _is_tidy(text: str) -> str:
-    """ASCII with no space at either end, which needs neither trimming nor normalising."""
-    return f"{text} >= '!' and strlen({text}) = length({text}) and {text}[-1] >= '!'"
 
 
 def _number(text: str, type_: str, header: LoadHeader) -> str:

@@ -25,6 +25,7 @@ from finalizer_assets.warehouse.loading.tables import from_deliveries
 _FILES_AT_ONCE = 500
 """Bounds the size of a statement, and the room that scratch copies take."""
 _FEW_ROWS = 10_000
+_NOT_THE_FILES_FAULT = (duckdb.InterruptException, duckdb.OperationalError, duckdb.InternalError)
 
 
 class Inserted(NamedTuple):
@@ -63,7 +64,9 @@ def insert_files(
 def _insert_batch(reading: Reading, batch: dict[int, Source]) -> dict[int, Inserted]:
     try:
         rows = _insert_if_plain(reading, batch) or _insert_good_rows(reading, batch)
-    except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+    except _NOT_THE_FILES_FAULT:
+        raise
+    except duckdb.Error as error:
         raise _explained(error, list(batch.values())) from None
     short = {id_: source for id_, source in batch.items() if rows[id_] != source.rows.most}
     rejected = {

@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from finalizer_assets.project.headers import LoadHeader
 from finalizer_assets.project.quoting import identifier, literal
-from finalizer_assets.warehouse.loading.conversion import converted, trimmed, without_nulls
-from finalizer_assets.warehouse.loading.declaration import Declaration
-from finalizer_assets.warehouse.loading.formats.source import Source
+from finalizer_assets.warehouse.loading.conversion import (
+    cleaned,
+    converted,
+    if_plain,
+    trimmed,
+    without_nulls,
+)
+from finalizer_assets.warehouse.loading.declaration import Declaration, Field
+from finalizer_assets.warehouse.loading.formats.source import Cell, Source
 
 FILE, ORDINAL, FLAW, FAULT = '"# file"', '"# ordinal"', '"# flaw"', '"# fault"'
 
@@ -37,9 +44,12 @@ def faults(declaration: Declaration, *, plain_only: bool = False) -> list[Fault]
     return found + [Fault(f"not ({check})", check=check) for check in declaration.checks]
 
 
-def scan(sources: Sequence[Source]) -> str:
+def scan(sources: Sequence[Source], *, numbered: bool = False) -> str:
     layout = sources[0].layout
-    return f"{layout.function}({literal([s.readable for s in sources])}, {layout.options})"
+    call = f"{layout.function}({literal([s.readable for s in sources])}, {layout.options})"
+    names = [*layout.renamed, "ordinality"] if numbered else layout.renamed
+    alias = f" as file({', '.join(names)})" if layout.renamed else ""
+    return f"{call}{' with ordinality' if numbered else ''}{alias}"
 
 
 def typed_rows(
@@ -54,37 +64,60 @@ def typed_rows(
     `numbered` adds ORDINAL, a row's number in the read. `plain_only` leaves out the rules for
     unusual spellings, and so the rows that need them, for a query that is far quicker to plan.
     """
-    layout, header = sources[0].layout, declaration.header
-    read = [f"file_index::bigint + 1 as {FILE}", f"{layout.flaw} as {FLAW}"]
-    if numbered:
-        read.append(f"ordinality as {ORDINAL}")
-    casts, values = ["*"], ["*"]
+    layout = sources[0].layout
+    steps = _Steps(declaration.header, plain_only)
+    steps.read += [f"file_index::bigint + 1 as {FILE}", f"{layout.flaw} as {FLAW}"]
+    steps.read += [f"ordinality as {ORDINAL}"] if numbered else []
     for index, (field, cell) in enumerate(zip(declaration.fields, layout.cells, strict=True)):
-        text, cast = raw(index), f'"# cast {index}"'
-        default = f"cast({field.default} as {field.type})"
-        if cell is None:
-            read.append(f"null::varchar as {text}")
-            value = default
-        elif cell.is_typed:
-            read += [f"null::varchar as {text}", f"{cell.sql} as {cast}"]
-            value = cast
-        else:
-            read.append(f"{without_nulls(cell.sql, header)} as {text}")
-            if field.type != "VARCHAR":
-                casts.append(f"try_cast({text} as {field.type}) as {cast}")
-            value = converted(text, cast, field.type, header, plain_only=plain_only)
-            if cell.is_absent and field.default:
-                read.append(f'{cell.is_absent} as "# absent {index}"')
-                value = f'case when "# absent {index}" then {default} else {value} end'
-        values.append(f"{value} as {identifier(field.name)}")
+        steps.values.append(f"{steps.value(index, field, cell)} as {identifier(field.name)}")
 
-    rows = scan(sources) + (" with ordinality" if numbered else "")
     keep = layout.plainly_holds_data if plain_only else layout.holds_data
+    query = f"select {', '.join(steps.read)} from {scan(sources, numbered=numbered)} where {keep}"
+    for step in filter(None, (steps.casts, steps.unusual, steps.values)):
+        query = f"select *, {', '.join(step)} from ({query})"
     kinds = enumerate(faults(declaration, plain_only=plain_only))
     cases = " ".join(f"when {fault.condition} then {index}" for index, fault in kinds)
     # Without `offset 0`, a filter on FAULT is pushed down and converts each value a second time.
-    return f"""select *, case {cases} end as {FAULT} from (
-        select {", ".join(values)} from (
-            select {", ".join(casts)} from (select {", ".join(read)} from {rows} where {keep})
-        ) offset 0
-    )"""
+    return f"select *, case {cases} end as {FAULT} from ({query} offset 0)"
+
+
+class _Steps:
+    """Successive select lists. Each names its results, so that none is computed twice."""
+
+    def __init__(self, header: LoadHeader, plain_only: bool) -> None:
+        self._header, self._plain_only = header, plain_only
+        self.read: list[str] = []
+        self.casts: list[str] = []
+        self.unusual: list[str] = []
+        self.values: list[str] = []
+
+    def value(self, index: int, field: Field, cell: Cell | None) -> str:
+        default = f"cast({field.default} as {field.type})"
+        if cell is None or cell.is_typed:
+            self.read.append(f"null::varchar as {raw(index)}")
+            return _named(self.read, cell.sql, "typed", index) if cell else default
+        self.read.append(f"{without_nulls(cell.sql, self._header)} as {raw(index)}")
+        value = self._from_text(index, field.type)
+        if cell.is_absent and field.default:
+            is_absent = _named(self.read, cell.is_absent, "absent", index)
+            return f"case when {is_absent} then {default} else {value} end"
+        return value
+
+    def _from_text(self, index: int, type_: str) -> str:
+        text, header = raw(index), self._header
+        if type_ == "VARCHAR":
+            return cleaned(text, plain_only=self._plain_only)
+        cast = _named(self.casts, f"try_cast({text} as {type_})", "cast", index)
+        if self._plain_only:
+            return if_plain(text, cast, type_, header, then=cast)
+        # Null stands for "plain" here, so a blank text must stay a text.
+        clean = f"coalesce({cleaned(text)}, {text}[:0])"
+        unusual = if_plain(text, cast, type_, header, then="null", otherwise=clean)
+        odd = _named(self.unusual, unusual, "unusual", index)
+        return f"case when {odd} is null then {cast} else {converted(odd, type_, header)} end"
+
+
+def _named(step: list[str], expression: str, role: str, index: int) -> str:
+    name = f'"# {role} {index}"'
+    step.append(f"{expression} as {name}")
+    return name

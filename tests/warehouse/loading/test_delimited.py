@@ -172,3 +172,8 @@ def test_whatever_python_writes_is_read_back(tmp_path_factory, texts, separator,
         loader = Loader(connection, tmp_path_factory.mktemp("project"))
         rows = loader.deliver("a.csv", content.getvalue()).loaded_rows()
     assert rows == [(number, text.strip() or None) for number, text in enumerate(texts)]
+
+
+def test_blank_lines_count_in_a_refusal_and_a_value_past_the_last_column_is_one(loader):
+    loader.deliver("a.csv", "id,name,\r\n1,a,\r\n\r\n\r\n2,pan, red\r\n")
+    assert "line 5: the row has a value beyond its last column" in loader.refusal()

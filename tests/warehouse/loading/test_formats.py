@@ -137,3 +137,36 @@ def test_two_sheets_with_the_columns_are_refused_until_one_is_named(loader):
     assert "`sheet`" in loader.refusal()
     assert "Did you mean `south`?" in loader.declare("id int", sheet="soth").refusal()
     assert loader.declare("id int, name text", sheet="South").loaded_rows() == [(2, "b")]
+
+
+def test_a_formula_that_was_never_calculated_is_refused_where_it_is_loaded(loader):
+    rows = [["id", "name", "twice"], [1, None, "=A2*2"]]
+    workbook(loader, totals=[["x", "y"], [1, "=A2"]], data=rows).declare("id int, twice int")
+    assert "sheet 'data', row 2: a formula has no stored result" in loader.refusal()
+
+
+def test_a_formula_in_a_column_or_sheet_that_is_not_loaded_is_no_matter(loader):
+    rows = [["id", "name", "twice"], [1, None, "=A2*2"]]
+    assert workbook(loader, totals=[["x"], [1, "=A2"]], data=rows).loaded_rows() == [(1, None)]
+
+
+def test_without_a_header_an_empty_first_column_shifts_nothing(loader):
+    loader.declare("note varchar, name varchar", header=False)
+    assert "nothing for name" in workbook(loader, data=[[None, "a"]]).refusal()
+    assert workbook(loader, data=[["a"]]).loaded_rows() == [("a", None)]
+
+
+def test_parquet_columns_may_have_the_names_of_duckdbs_own(loader):
+    loader.declare("file_index integer, ordinality integer")
+    parquet(loader, "a.parquet", "select 7 as file_index, '8' as ordinality")
+    parquet(loader, "b.parquet", "select 0 as file_index, 'x' as ordinality")
+    assert "b.parquet, row 1, column ordinality" in loader.refusal()
+    parquet(loader, "b.parquet", "select 0 as file_index, '9' as ordinality").load()
+    assert loader.rows("_load_id, file_index") == [(1, 7), (2, 0)]
+
+
+def test_parquet_that_is_damaged_inside_is_refused(loader):
+    parquet(loader, "a.parquet", "select range::int id, 'n' || range as name from range(5000)")
+    content = loader.path("a.parquet").read_bytes()
+    loader.deliver("a.parquet", content[:4] + b"\xff" * 200 + content[204:])
+    assert "landing/a.parquet cannot be read" in loader.refusal()

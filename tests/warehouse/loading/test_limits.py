@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 from finalizer_assets.project.quoting import literal
-from finalizer_assets.warehouse.loading.formats import workbook_size
+from finalizer_assets.warehouse.loading.formats import workbook_survey
 
 REFUSE_EACH_UNDER_A_CAP = """
 import resource, sys
@@ -68,7 +68,7 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(loader):
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused_unopened(loader, monkeypatch):
-    monkeypatch.setattr(workbook_size, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(workbook_survey, "MAX_WORKBOOK_BYTES", 1000)
     with zipfile.ZipFile(loader.path("a.xlsx"), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 1001)
     assert "unpacks to more than the limit" in loader.refusal()

@@ -3,19 +3,22 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from finalizer_assets.errors import Refusal
-from finalizer_assets.warehouse.loading.conversion import SPACES
+from finalizer_assets.project.quoting import literal
+from finalizer_assets.warehouse.loading.conversion import SPACES, cleaned
 from finalizer_assets.warehouse.loading.formats.csv_shape import Shape, find_shape
 from finalizer_assets.warehouse.loading.formats.csv_text import CsvText, rows_noting_ends, split
 from finalizer_assets.warehouse.loading.formats.grid import Row, grid_layout, transcribe
 from finalizer_assets.warehouse.loading.formats.regularity import count_regular_rows
-from finalizer_assets.warehouse.loading.formats.source import Reading, Source
+from finalizer_assets.warehouse.loading.formats.source import Reading, RowCount, Source
 from finalizer_assets.warehouse.loading.formats.text import (
     BOM,
     too_long,
 )
+from finalizer_assets.warehouse.loading.limits import MAX_COLUMNS
 from finalizer_assets.warehouse.loading.wording import count, shown
 
 
@@ -36,30 +39,38 @@ def _in_place(text: CsvText, shape: Shape) -> Source | None:
     line_end, start = ends.pop(), text.bom_bytes + len("".join(above).encode())
     width = len(next(rows_noting_ends(text.head[shape.skip :], shape.separator, []), []))
     # With one column there are no separators to go by, and a blank line looks like a row.
-    if width != len(shape.match.names) or width == 1:
+    if width < max(len(shape.match.names), 2) or width > MAX_COLUMNS:
         return None
     rows = count_regular_rows(
         text.file, start, shape.separator, width, line_end, text.reading.checkpoint
     )
     if not rows:
         return None
+    layout = grid_layout(
+        shape.match, width, separator=shape.separator, line_end=line_end, skip=shape.skip
+    )
+    if surplus := [f"c{position}" for position in range(len(shape.match.names), width)]:
+        flaw = f"the row has a value beyond its last column. {_quote_it(shape)}"
+        is_filled = f"coalesce({', '.join(map(cleaned, surplus))}) is not null"
+        layout = layout._replace(flaw=f"case when {is_filled} then {literal(flaw)} end")
     return Source(
         text.path,
         text.reading.for_duckdb(text.file),
-        grid_layout(
-            shape.match, width, separator=shape.separator, line_end=line_end, skip=shape.skip
-        ),
+        layout,
         rows,
         shape.match.extra,
-        locate=lambda ordinals: _locate(text, shape, ordinals),
+        locate=partial(_locate, text, shape, rows),
         diagnose=lambda: deque(_records(text, shape), maxlen=0),
     )
 
 
-def _locate(text: CsvText, shape: Shape, ordinals: list[int]) -> list[int]:
+def _locate(text: CsvText, shape: Shape, rows: RowCount, ordinals: list[int]) -> list[int]:
+    if rows.least == rows.most:
+        return [shape.skip + ordinal for ordinal in ordinals]
     wanted = set(ordinals)
-    records = islice(_records(text, shape, strict=False), max(wanted, default=0))
-    return [line for ordinal, (line, _) in enumerate(records, 1) if ordinal in wanted]
+    starts = (line for line, cells in _records(text, shape, strict=False) if cells)
+    numbered = enumerate(islice(starts, max(wanted, default=0)), 1)
+    return [line for ordinal, line in numbered if ordinal in wanted]
 
 
 def _records(
@@ -105,7 +116,11 @@ def _misfit(cells: list[str], shape: Shape, usual: int | None) -> str:
     fix = (
         "If the file was cut off, have it sent again. If not, correct the row."
         if len(cells) < expected
-        else f"Correct the row: a value that holds {shown(shape.separator)} must be in quotes."
+        else _quote_it(shape)
     )
     row = shown(shape.separator.join(cells), 200)
     return f"the row {row} has {count(len(cells), 'field')}, not {expected}. {fix}"
+
+
+def _quote_it(shape: Shape) -> str:
+    return f"Correct the row: a value that holds {shown(shape.separator)} must be in quotes."

@@ -3,6 +3,7 @@
 import csv
 from array import array
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from finalizer_assets.errors import Refusal
 from finalizer_assets.project.quoting import literal
@@ -21,6 +22,7 @@ Row = tuple[int, Sequence[str], str]
 """Its line, its cells, and what is wrong with it as a whole, if anything."""
 
 
+@lru_cache(maxsize=64)
 def grid_layout(
     match: Match, width: int, *, separator: str = ",", line_end: str = "\n", skip: int = 0
 ) -> Layout:
@@ -68,8 +70,8 @@ def _data_conditions(match: Match, width: int) -> tuple[str, str]:
     everything = f"concat({', '.join(f'c{position}' for position in range(width))})"
     holds_data = f"{trimmed(everything)} <> ''"
     # One cell clears nearly every row, for a fraction of the cost of looking at them all.
-    probe = f"c{used[0]}"
-    is_obvious = f"{probe} >= '!' and {probe} < '~'"
+    probe = f"coalesce({', '.join(f'c{position}' for position in used[:3])})"
+    is_obvious = f"not list_contains({[ord(space) for space in SPACES]}, unicode({probe}))"
     if any(match.names):
         # A joined file's byte-order mark comes before the opening quote, which then stays.
         padding = SPACES + '"'

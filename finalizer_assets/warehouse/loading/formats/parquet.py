@@ -3,7 +3,7 @@
 import duckdb
 
 from finalizer_assets.project.headers import LoadHeader
-from finalizer_assets.project.quoting import identifier, literal
+from finalizer_assets.project.quoting import literal
 from finalizer_assets.warehouse.columns import Column, describe
 from finalizer_assets.warehouse.loading.conversion import FLOATS, is_nested, is_number
 from finalizer_assets.warehouse.loading.declaration import Field
@@ -28,10 +28,14 @@ def read(path: str, reading: Reading) -> Source:
         match = reading.matcher.by_position(len(columns))
     require_usable(path, match)
     cells = tuple(
-        None if position is None else _cell(columns[position], field, reading.header)
+        None
+        if position is None
+        else _cell(f"c{position}", columns[position], field, reading.header)
         for field, position in zip(reading.declaration.fields, match.positions, strict=True)
     )
-    layout = Layout("read_parquet", _OPTIONS, cells, schema=tuple(columns))
+    # Under its own name, a column such as `file_index` would hide the one that DuckDB adds.
+    renamed = tuple(f"c{position}" for position in range(len(columns)))
+    layout = Layout("read_parquet", _OPTIONS, cells, renamed=renamed, schema=tuple(columns))
     return Source(path, readable, layout, RowCount(rows, rows), match.extra, unit="row")
 
 
@@ -47,8 +51,7 @@ def inspect(path: str, readable: str, reading: Reading) -> tuple[list[Column], i
         raise unreadable([path], error) from None
 
 
-def _cell(column: Column, field: Field, header: LoadHeader) -> Cell:
-    value = identifier(column.name)
+def _cell(value: str, column: Column, field: Field, header: LoadHeader) -> Cell:
     if column.type == field.type != "VARCHAR" and not header.null_values:
         return Cell(value, is_typed=True)
     text = f"{value}::varchar"

@@ -40,6 +40,8 @@ def count_regular_rows(
             # With the content gone, what remains of a regular file is one row, over and over.
             skeleton = chunk.translate(None, content)
             lines += skeleton.count(end[-1:])
+            if skeleton.startswith(end) or end * 2 in skeleton:
+                skeleton = re.sub(b"(?m)^" + end, b"", chunk).translate(None, content)
             skeleton = unfinished + skeleton
             if b'"' in skeleton:
                 # DuckDB would keep the quotes of a value that follows more than one space.

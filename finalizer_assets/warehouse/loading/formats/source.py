@@ -40,6 +40,8 @@ class Layout(NamedTuple):
     """A shorter one, which may be false for other rows too."""
     flaw: str = "null::varchar"
     """Gives a sentence for a row that is bad as a whole."""
+    renamed: tuple[str, ...] = ()
+    """Names for the file's columns, in place of their own."""
     schema: object = None
     """Whatever else must be equal."""
 

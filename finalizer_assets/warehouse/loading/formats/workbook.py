@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import partial
 from threading import Thread
 from typing import TypeVar
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 from zlib import error as zlib_error
 
@@ -26,30 +27,34 @@ from finalizer_assets.warehouse.loading.formats.names import (
     require_usable,
 )
 from finalizer_assets.warehouse.loading.formats.source import Reading, Source, unreadable
-from finalizer_assets.warehouse.loading.formats.workbook_size import require_within_limits
+from finalizer_assets.warehouse.loading.formats.workbook_survey import Places, survey
 from finalizer_assets.warehouse.loading.wording import listed, shown
 
 T = TypeVar("T")
 
+_DAMAGE = (CalamineError, BadZipFile, zlib_error, ParseError, KeyError, NotImplementedError)
+
 
 def read(path: str, reading: Reading) -> Source:
-    sheet, skip, match = _choose_sheet(path, open_sheets(path, reading), reading)
+    sheets, uncalculated = open_sheets(path, reading)
+    sheet, skip, match = _choose_sheet(path, sheets, reading)
     require_usable(f"{path}, sheet {shown(sheet.name)}", match)
-    source = transcribe(path, _rows(sheet, skip, match, reading), match, reading)
+    flaws = _formula_flaws(sheet, match, uncalculated.get(sheet.name, set()))
+    source = transcribe(path, _rows(sheet, skip, match, flaws, reading), match, reading)
     return source._replace(unit=f"sheet {shown(sheet.name)}, row")
 
 
-def open_sheets(path: str, reading: Reading) -> list[CalamineSheet]:
-    """The one that `sheet` names, or else all that are visible."""
+def open_sheets(path: str, reading: Reading) -> tuple[list[CalamineSheet], dict[str, Places]]:
+    """The one that `sheet` names or else all visible ones, and where formulas have no result."""
     file, checkpoint = reading.root / path, reading.checkpoint
     try:
-        require_within_limits(path, file, checkpoint)
+        uncalculated = survey(path, file, checkpoint)
         with file.open("rb") as stream:
             workbook = _waiting_for(partial(CalamineWorkbook.from_filelike, stream), checkpoint)
         get_sheet = partial(workbook.get_sheet_by_name, load_merged_cells=False)
         names = _sheet_names(path, workbook, reading.header.sheet)
-        return [_waiting_for(partial(get_sheet, name), checkpoint) for name in names]
-    except (CalamineError, BadZipFile, zlib_error, NotImplementedError) as error:
+        return [_waiting_for(partial(get_sheet, n), checkpoint) for n in names], uncalculated
+    except _DAMAGE as error:
         raise unreadable([path], error) from None
 
 
@@ -82,7 +87,9 @@ def _choose_sheet(
             unnamed = ("",) * (sheet.width - len(match.names)) if match.is_header else ()
             candidates.append((sheet, index + 1, match._replace(names=match.names + unnamed)))
         else:
-            width = sheet.width and max(sheet.width, len(reading.declaration.fields))
+            # Empty columns at the right are nulls. At the left, they would shift all the others.
+            starts_at_a = sheet.width and not _first_column(sheet)
+            width = max(sheet.width, len(reading.declaration.fields) if starts_at_a else 0)
             candidates.append((sheet, 0, reading.matcher.by_position(width)))
     fitting = [shown(sheet.name) for sheet, _, match in candidates if match.is_header]
     if len(fitting) > 1:
@@ -93,7 +100,20 @@ def _choose_sheet(
     return max(candidates, key=lambda each: (each[2].is_header, each[2].found))
 
 
-def _rows(sheet: CalamineSheet, skip: int, match: Match, reading: Reading) -> Iterator[Row]:
+def _formula_flaws(sheet: CalamineSheet, match: Match, uncalculated: Places) -> dict[int, str]:
+    """By row, for the columns that are loaded."""
+    used = {_first_column(sheet) + 1 + p for p in match.positions if p is not None}
+    flaw = "a formula has no stored result. Open the workbook in a spreadsheet, and save it."
+    return {row: flaw for row, column in uncalculated if column in used}
+
+
+def _first_column(sheet: CalamineSheet) -> int:
+    return sheet.start[1] if sheet.start else 0
+
+
+def _rows(
+    sheet: CalamineSheet, skip: int, match: Match, flaws: dict[int, str], reading: Reading
+) -> Iterator[Row]:
     # A stored number has no spelling of its own, so it is given the one that was declared.
     mark = reading.header.decimal
     pairs = zip(reading.declaration.fields, match.positions, strict=True)
@@ -106,7 +126,10 @@ def _rows(sheet: CalamineSheet, skip: int, match: Match, reading: Reading) -> It
             for position in respelt:
                 if position < len(values) and isinstance(values[position], float):
                     cells[position] = cells[position].replace(".", mark)
-            yield number, cells, ""
+            yield number, cells, flaws.get(number, "")
+    # Rows of nothing but such formulas lie below what the reader takes for the end.
+    for number in sorted(row for row in flaws if sheet.end and row > sheet.end[0] + 1):
+        yield number, [""] * len(match.names), flaws[number]
 
 
 def _values(sheet: CalamineSheet) -> Iterator[Sequence[object]]:

@@ -29,7 +29,7 @@ def find_columns(path: str, reading: Reading) -> Declaration:
         case "json_records":
             columns = _json_columns(path, reading)
         case "workbook":
-            sheets = workbook.open_sheets(path, reading)
+            sheets, _ = workbook.open_sheets(path, reading)
             largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
             if len(sheets) > 1 or reading.header.sheet:
                 settings["sheet"] = largest.name

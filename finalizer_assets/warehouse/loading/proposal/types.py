@@ -74,9 +74,7 @@ class _Texts:
         return next((type_ for type_ in exact if self.fits(type_, header)), "DOUBLE")
 
     def fits(self, type_: str, header: LoadHeader) -> bool:
-        value = converted("v", "c", type_, header)
-        rows = f"(select v, try_cast(v as {type_}) as c from {self._rows})"
-        query = f"select 1 from {rows} where {value} is null limit 1"
+        query = f"select 1 from {self._rows} where {converted('v', type_, header)} is null limit 1"
         return not self._connection.execute(query).fetchall()
 
     def doubt(self, header: LoadHeader) -> str | None:
