@@ -81,7 +81,7 @@ class Recorder:
             result.notes.append(f"No mail was sent: {withheld}.")
         if not summary.finally_of:
             parcels += self._envelope(summary, summary.run_id).heartbeat(summary.outcome)
-            if pipeline and pipeline.finally_scripts and not pipeline.mistakes:
+            if pipeline and pipeline.finally_scripts:
                 writes.append(self._due_finally(summary))
         keys = tuple(message.key for message, _ in parcels)
         result.entry = decision.entry.model_copy(update={"messages": keys, "withheld": withheld})

@@ -115,7 +115,7 @@ def _view(summary: Summary, room: Room, ui_url: str) -> dict[str, Any]:
         "zone": summary.timezone,
         "room": room,
         "link": f"{ui_url.rstrip('/')}/runs/{summary.run_id}" if ui_url else None,
-        "findings": found[: 3 if room.rows else 10],
+        "findings": found[: 3 if room.rows else max(10, len(summary.errors))],
         "finding_count": len(found),
         "tasks": room.keep(summary.tasks, [_task_rank(task) for task in summary.tasks]),
         "checks": room.keep(summary.checks, check_ranks, share=0.4),

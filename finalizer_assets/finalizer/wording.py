@@ -69,7 +69,7 @@ def findings(summary: Summary) -> list[Finding]:
     failing = [check for check in checks if check_outcome(check) is Outcome.FAILED]
     for task in summary.tasks:
         outcome = task_outcome(task)
-        if outcome is Outcome.FAILED and not any(_repeats(task, check) for check in failing):
+        if outcome is Outcome.FAILED and not _is_told(task, failing, summary.errors):
             found.append(Finding(outcome, task.name, task.error or "It failed."))
         elif outcome is Outcome.WARNING:
             found.append(Finding(outcome, task.name, str(task.warning)))
@@ -84,9 +84,12 @@ def findings(summary: Summary) -> list[Finding]:
     return sorted(found, key=lambda finding: list(Outcome).index(finding.outcome))
 
 
-def _repeats(task: TaskRecord, check: CheckRecord) -> bool:
-    """A task that a critical check failed has nothing to add to what the check says."""
-    return check.name in (task.error or "") and (check.message or "") in (task.error or "")
+def _is_told(task: TaskRecord, checks: list[CheckRecord], mistakes: tuple[str, ...]) -> bool:
+    """A task that failed for a critical check or a mistake has nothing to add to what that says."""
+    error = task.error or ""
+    return any(mistake in error for mistake in mistakes) or any(
+        check.name in error and (check.message or "") in error for check in checks
+    )
 
 
 def _unexplained(summary: Summary) -> Finding:

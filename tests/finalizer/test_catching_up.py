@@ -164,6 +164,15 @@ def test_a_finally_run_that_exists_is_not_owed_and_has_no_finally(world, audited
     assert world.finalizer().due_finally() == []
 
 
+def test_finally_also_follows_a_run_of_a_pipeline_with_a_mistake(world):
+    world.write("sql/orders/finally/audit.sql", "select 1")
+    world.write("sql/orders/raw/orders.sql", "selec 1")
+    run_id = world.failed_run()
+    world.finalize(run_id)
+
+    assert world.finalizer().due_finally() == [("orders", run_id)]
+
+
 def test_the_finally_of_a_reserved_run_is_left_to_its_command(world, audited):
     command = world.finalizer()
 

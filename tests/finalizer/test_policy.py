@@ -120,8 +120,8 @@ def test_the_digest_covers_every_run_once_a_day_in_the_pipelines_zone(world, smt
 
     first, second = smtp.messages
     assert first.subject == "❌ orders daily digest: 2 runs (1 failed, 1 held)"
-    assert "Only on the first of the month  (only here)" in first.text
-    assert first.text.count("only here") == first.html.count("only here") == 1
+    assert "Only on the first of the month  (not sent before)" in first.text
+    assert first.text.count("not sent before") == first.html.count("not sent before") == 1
     assert second.subject == "🟡 orders daily digest: no runs"
 
 

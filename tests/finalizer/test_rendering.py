@@ -101,6 +101,12 @@ def test_a_run_in_which_everything_fails_at_length_still_fits():
     assert len(mailed(summary_of(*tasks, errors=["語" * 9000] * 50)).raw) < 100_000
 
 
+def test_a_mistake_is_told_once_though_its_task_failed_with_it():
+    mistake = "sql/orders/raw/orders.sql:1: add `key:`"
+
+    assert printed(summary_of(failed("raw.orders", mistake), errors=[mistake])).count(mistake) == 1
+
+
 def test_the_table_fits_sixty_columns():
     value = "120 inserted, 14 updated, 0 deleted, 5,200 unchanged"
     tasks = succeeded("raw.cust_order_detail", return_value=value), skipped("dw.sales", "weekday")
