@@ -1,5 +1,6 @@
 """What most commands begin with: the project, and a session on one of its warehouses."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from finalizer_assets.errors import UsageError, suggest
 from finalizer_assets.instance.home import prepare_home
 from finalizer_assets.project.discovery import current_project
 from finalizer_assets.project.model import Pipeline, Project
-from finalizer_assets.project.settings import project_root, read_lock_wait
+from finalizer_assets.project.settings import project_root, read_environment, read_lock_wait
 from finalizer_assets.warehouse.opening import open_warehouse
 from finalizer_assets.warehouse.options import RunOptions
 from finalizer_assets.warehouse.session import Session
@@ -24,6 +25,8 @@ def find_root() -> Path:
             " one with `finalizer-assets init DIR`."
         )
     prepare_home(root)
+    # The instance's settings, and those of TLS, are looked up in the process's environment.
+    os.environ.update(read_environment(root))
     return root
 
 

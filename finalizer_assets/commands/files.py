@@ -12,7 +12,7 @@ from finalizer_assets.errors import ProjectError, UsageError
 from finalizer_assets.finalizer.terminal import plain, table
 from finalizer_assets.project.headers import Kind
 from finalizer_assets.project.landing import project_path
-from finalizer_assets.project.model import Project, Task
+from finalizer_assets.project.model import Pipeline, Project, Task
 from finalizer_assets.warehouse import loading
 from finalizer_assets.warehouse.failures import located
 from finalizer_assets.warehouse.kinds.load import change_load
@@ -52,7 +52,8 @@ def _change(
     """Acts on every load that takes the file, in one transaction for each database."""
     project, done = find_project(), []
     path = _in_project(project, given) if given else None
-    for pipeline in one_per_database(project):
+    # Opening creates the file, and a database with a queue may be another host's to create.
+    for pipeline in filter(_may_open, one_per_database(project)):
         with open_session(project, pipeline, read_only=False) as session, session.transaction():
             for task in _loads_of(session, path, load_id, only):
                 session.enter(project.pipelines[task.pipeline])
@@ -66,6 +67,10 @@ def _change(
         what = path or f"load id {load_id}"
         raise UsageError(f"No load has {what}. `finalizer-assets files` lists the deliveries.")
     Console(soft_wrap=True).print(plain("\n".join([*done, "The next run takes this downstream."])))
+
+
+def _may_open(pipeline: Pipeline) -> bool:
+    return pipeline.database.exists() or not pipeline.config.queue
 
 
 def _loads_of(

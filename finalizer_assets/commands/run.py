@@ -1,6 +1,5 @@
 """`run`: runs pipelines through Dagster, in this process, and finalizes them."""
 
-import os
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +17,7 @@ from finalizer_assets.instance import internals
 from finalizer_assets.instance.liveness import attend
 from finalizer_assets.orchestration.finally_jobs import build_finally_job, finally_request
 from finalizer_assets.orchestration.keys import op_name
+from finalizer_assets.orchestration.placement import why_not_here
 from finalizer_assets.orchestration.resources import build_resources, resource_keys
 from finalizer_assets.orchestration.run_config import SqlConfig, run_options
 from finalizer_assets.project.model import Project
@@ -40,13 +40,15 @@ def run(
 ) -> int:
     """`settings` are the other fields of the run config. Returns the exit code."""
     project = find_project()
-    # Dagster's own settings, and those of TLS, are looked up in the process's environment.
-    os.environ.update(read_environment(project.root))
     pipelines = [find_pipeline(project, pipeline)] if pipeline else [*project.pipelines.values()]
     config = SqlConfig(vars=_parse_variables(variables), **settings)
     run_options(config, "", {}).check_variables(pipelines)
     jobs = jobs_to_run(project, pipelines, select)
     with dg.DagsterInstance.get() as instance:
+        # A selection over all pipelines may well be of this host's. If not, its run says so.
+        for each in pipelines if pipeline or not select else ():
+            if reason := why_not_here(instance, project, each):
+                raise UsageError(reason)
         command = _Command(project, instance, as_json)
         for job in jobs:
             command.execute(job, _run_config(project, job, config))
@@ -96,6 +98,8 @@ class _Command:
 
     def _run_finally(self, name: str, run_id: str) -> None:
         project, pipeline = self._project, self._project.pipelines[name]
+        if why_not_here(self._instance, project, pipeline):
+            return  # It stays due, and the sensor sends it to the right host.
         job = build_finally_job(project, pipeline, resource_keys(project)[pipeline.database])
         definitions = dg.Definitions(jobs=[job], resources=build_resources(project))
         tags = dict(finally_request(name, run_id).tags)

@@ -6,6 +6,7 @@ from finalizer_assets.commands.context import find_project, one_per_database, op
 from finalizer_assets.errors import UserError
 from finalizer_assets.project.graph import owner_of
 from finalizer_assets.project.model import Pipeline, Project
+from finalizer_assets.project.queues import queue_mistakes
 from finalizer_assets.project.quoting import identifier
 from finalizer_assets.project.settings import read_environment, read_settings, settings_mistakes
 from finalizer_assets.warehouse.columns import Column
@@ -17,7 +18,7 @@ from finalizer_assets.warehouse.session import Session
 def validate() -> None:
     """Raises UserError with all the mistakes."""
     project = find_project()
-    mistakes = project.mistakes + settings_mistakes(project.root)
+    mistakes = project.mistakes + settings_mistakes(project.root) + [*queue_mistakes(project)]
     for first in one_per_database(project):
         pipelines = [p for p in project.pipelines.values() if p.database == first.database]
         with duckdb.connect(config={"threads": 1}) as connection:

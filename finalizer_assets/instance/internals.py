@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import dagster as dg
 import sqlalchemy as sa
@@ -134,6 +134,33 @@ def planned_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[str]
         return []
     plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id)
     return [key for key in plan.step_keys_to_execute if "[?]" not in key] if plan else []
+
+
+def step_tags(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[Mapping[str, str]]:
+    """The op tags of each step that the run is to execute."""
+    snapshot = run.execution_plan_snapshot_id
+    if not (plan := instance.get_execution_plan_snapshot(snapshot) if snapshot else None):
+        return []
+    return [step.tags or {} for step in plan.steps if step.key in plan.step_keys_to_execute]
+
+
+def add_tags(instance: dg.DagsterInstance, run: dg.DagsterRun, tags: Mapping[str, str]) -> None:
+    instance.add_run_tags(run.run_id, tags)
+
+
+def default_queue(instance: dg.DagsterInstance) -> str | None:
+    """The Celery queue of a run that names none. None if runs are not launched through Celery."""
+    return getattr(instance.run_launcher, "default_queue", None) if is_postgres(instance) else None
+
+
+def celery_worker_app(task_class: type) -> Any:
+    """Like `dagster_celery.app`, for whole runs, with `task_class` as the base of their task."""
+    from dagster_celery.make_app import make_app
+    from dagster_celery.tasks import create_execute_job_task
+
+    app = make_app()  # type: ignore[no-untyped-call]
+    create_execute_job_task(app, base=cast(Any, task_class))
+    return app
 
 
 def execute_here(

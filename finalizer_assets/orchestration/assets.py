@@ -11,6 +11,7 @@ from finalizer_assets.instance import internals
 from finalizer_assets.instance.events import record_of
 from finalizer_assets.orchestration import results
 from finalizer_assets.orchestration.keys import asset_key, check_key, op_name
+from finalizer_assets.orchestration.placement import op_tags
 from finalizer_assets.orchestration.resources import WarehouseResource
 from finalizer_assets.orchestration.run_config import SqlConfig, as_arguments, run_options
 from finalizer_assets.orchestration.specs import asset_spec, check_spec
@@ -36,6 +37,7 @@ def build_assets(project: Project, database: Path, resource_key: str) -> dg.Asse
         specs=[asset_spec(task, project) for task in tasks],
         check_specs=[check_spec(check) for check in checks],
         can_subset=True,
+        op_tags=op_tags(pipelines[tasks[0].pipeline]),
         required_resource_keys={resource_key},
     )
     def sql_assets(context: dg.AssetExecutionContext, config: SqlConfig) -> Iterator[_Result]:
@@ -59,7 +61,7 @@ def build_assets(project: Project, database: Path, resource_key: str) -> dg.Asse
                 ):
                     step.fail(f"Check {record.name} did not pass.")
             elif record.status is TaskStatus.SUCCEEDED:
-                yield results.materialization(record, step.table(record.name))
+                yield results.materialization(context, record, step.table(record.name))
             else:
                 yield results.observation(record)
         step.finish()

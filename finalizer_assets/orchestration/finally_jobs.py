@@ -11,6 +11,7 @@ from finalizer_assets.instance.events import FINALLY_OF_TAG
 from finalizer_assets.orchestration.executor import finalizer_executor
 from finalizer_assets.orchestration.jobs import run_tags
 from finalizer_assets.orchestration.keys import op_name
+from finalizer_assets.orchestration.placement import op_tags
 from finalizer_assets.orchestration.run_config import SqlConfig, run_options
 from finalizer_assets.orchestration.step import Step, plan_for
 from finalizer_assets.project.model import Pipeline, Project, dagster_name
@@ -24,7 +25,7 @@ def finally_request(pipeline: str, run_id: str) -> dg.RunRequest:
 def build_finally_job(project: Project, pipeline: Pipeline, resource_key: str) -> dg.JobDefinition:
     name = _job_name(pipeline.name)
 
-    @dg.op(name=f"{name}_scripts", required_resource_keys={resource_key})
+    @dg.op(name=f"{name}_scripts", required_resource_keys={resource_key}, tags=op_tags(pipeline))
     def run_scripts(context: dg.OpExecutionContext) -> None:
         step = Step(context.instance, context.run, project)
         step.announce([plan_for(pipeline, pipeline.finally_scripts, with_mistakes=False)])

@@ -8,18 +8,16 @@ import dagster as dg
 from finalizer_assets.instance.events import PIPELINE_TAG
 from finalizer_assets.orchestration.executor import finalizer_executor
 from finalizer_assets.orchestration.keys import asset_key
+from finalizer_assets.orchestration.placement import queue_tags
 from finalizer_assets.orchestration.step import Step, plan_for
 from finalizer_assets.project.model import Pipeline, Project, Task
 
 AssetJob = Any
 """Dagster does not export the type that `define_asset_job` returns."""
 
-_QUEUE_TAG = "dagster-celery/queue"
-
 
 def run_tags(pipeline: Pipeline) -> dict[str, str]:
-    queue = {_QUEUE_TAG: pipeline.config.queue} if pipeline.config.queue else {}
-    return {PIPELINE_TAG: pipeline.name, **queue}
+    return {PIPELINE_TAG: pipeline.name, **queue_tags(pipeline)}
 
 
 def build_job(project: Project, pipeline: Pipeline, only: Sequence[Task] = ()) -> AssetJob:

@@ -11,6 +11,7 @@ from finalizer_assets.errors import UserError
 from finalizer_assets.finalizer.reading import redactor
 from finalizer_assets.instance import internals
 from finalizer_assets.instance.events import log_record
+from finalizer_assets.orchestration.placement import claim_database
 from finalizer_assets.orchestration.resources import WarehouseResource
 from finalizer_assets.project.model import Check, Pipeline, Project, Task
 from finalizer_assets.project.settings import read_environment
@@ -66,6 +67,7 @@ class Step:
         pipeline = self._project.pipelines[(tasks or lone_checks)[0].pipeline]
         with ExitStack() as stack:
             try:
+                claim_database(self._instance, self._project, pipeline, afresh=options.full_refresh)
                 connection = stack.enter_context(warehouse.get_connection(self._say))
                 self._session = Session(connection, self._project, pipeline, options)
             except (UserError, duckdb.Error) as error:

@@ -24,6 +24,10 @@ def visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~", "#")))
 
 
+def config_files(folder: Path) -> list[Path]:
+    return [p for p in visible(folder) if p.name.lower() in ("pipeline.yaml", "pipeline.yml")]
+
+
 def read_pipeline(root: Path, folder: Path, environment: Mapping[str, str]) -> Pipeline:
     """Its tasks are not yet in graph order, and its checks not yet tied to them."""
     return _FolderReader(root, folder, environment).read()
@@ -101,8 +105,7 @@ class _FolderReader:
             return None
 
     def _read_config(self) -> PipelineConfig:
-        names = ("pipeline.yaml", "pipeline.yml")
-        paths = [path for path in visible(self._folder) if path.name.lower() in names]
+        paths = config_files(self._folder)
         if not paths:
             return PipelineConfig()
         for other in paths[1:]:

@@ -46,6 +46,9 @@ class Settings(Frozen):
         default=timedelta(minutes=10),
         description="How long to wait for a warehouse held by others.",
     )
+    queues: Annotated[tuple[str, ...], CommaList] = Field(
+        default=(), description="On a cluster: the queues whose databases are on this host."
+    )
 
 
 def project_root() -> Path:
@@ -96,9 +99,16 @@ def settings_mistakes(root: Path) -> list[Mistake]:
 
 
 def read_lock_wait(root: Path) -> timedelta:
-    """On its own, since a wrong mail setting is no reason to stop a run."""
-    name = f"{PREFIX}LOCK_WAIT"
-    return read_settings({name: read_environment(root).get(name, "")}).lock_wait
+    return _read_alone(root, f"{PREFIX}LOCK_WAIT").lock_wait
+
+
+def read_queues(root: Path) -> tuple[str, ...]:
+    return _read_alone(root, f"{PREFIX}QUEUES").queues
+
+
+def _read_alone(root: Path, name: str) -> Settings:
+    """A wrong mail setting is no reason to stop a run."""
+    return read_settings({name: read_environment(root).get(name, "")})
 
 
 class Redactor:

@@ -1,0 +1,1 @@
+"""What the files in `deploy/` name. On one machine, nothing imports it."""

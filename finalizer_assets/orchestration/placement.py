@@ -1,0 +1,76 @@
+"""Which host a database is on. A run elsewhere would build a second, empty one, so it is refused.
+
+None of this applies on one machine, where `queue:` means nothing.
+"""
+
+import socket
+
+import dagster as dg
+
+from finalizer_assets.errors import UsageError
+from finalizer_assets.instance import internals
+from finalizer_assets.instance.locks import holding
+from finalizer_assets.instance.store import Store, Stored
+from finalizer_assets.project.model import Pipeline, Project
+from finalizer_assets.project.settings import read_queues
+
+QUEUE_TAG = "dagster-celery/queue"
+DATABASE_TAG = "finalizer/database"
+
+_LOCK_WAIT_SECONDS = 20
+
+
+class Holder(Stored):
+    """Where the pipeline of this name last found its database."""
+
+    shelf = "holder"
+    database: str
+    place: str
+
+
+def queue_tags(pipeline: Pipeline) -> dict[str, str]:
+    return {QUEUE_TAG: pipeline.config.queue} if pipeline.config.queue else {}
+
+
+def op_tags(pipeline: Pipeline) -> dict[str, str]:
+    """On the op, since a run of loose assets has no job of ours to carry them."""
+    return {DATABASE_TAG: pipeline.config.database, **queue_tags(pipeline)}
+
+
+def why_not_here(instance: dg.DagsterInstance, project: Project, pipeline: Pipeline) -> str | None:
+    """None if this host may run the pipeline."""
+    default = internals.default_queue(instance)
+    if default is None or (queue := pipeline.config.queue or default) in read_queues(project.root):
+        return None
+    return (
+        f"{pipeline.config.database}, the database of {pipeline.name}, is on the host of queue"
+        f" `{queue}`, and FINALIZER_QUEUES on {socket.gethostname()} does not name that queue."
+        f" Launch the job {pipeline.job_name} in Dagster, or run it on that host."
+    )
+
+
+def claim_database(
+    instance: dg.DagsterInstance, project: Project, pipeline: Pipeline, *, afresh: bool
+) -> None:
+    """Raises UsageError unless the database is here, or has never been anywhere else.
+
+    The settings alone cannot tell: two hosts may serve one queue, or `queue:` may have changed.
+    """
+    if internals.default_queue(instance) is None:
+        return
+    if reason := why_not_here(instance, project, pipeline):
+        raise UsageError(reason)
+    store, database = Store(instance), pipeline.config.database
+    here = f"{socket.gethostname()}:{pipeline.database}"
+    sharing = [p for p in project.pipelines.values() if p.database == pipeline.database]
+    claims = [Holder(key=p.name, database=p.config.database, place=here) for p in sharing]
+    with holding(instance, "holders", _LOCK_WAIT_SECONDS):
+        known = store.get_many(Holder, [claim.key for claim in claims]).values()
+        elsewhere = [h.place for h in known if h.database == database and h.place != here]
+        if elsewhere and not afresh and not pipeline.database.exists():
+            raise UsageError(
+                f"There is no {here}, and the last run found it at {elsewhere[0]}. Move it here,"
+                f" or let only that host serve the queue. To start with an empty one, run"
+                f" `finalizer-assets run {pipeline.name} --full-refresh` here."
+            )
+        store.put(*(claim for claim in claims if claim not in known))
