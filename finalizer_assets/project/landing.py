@@ -8,6 +8,7 @@ import stat
 import string
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,23 +91,20 @@ def is_being_written(path: Path) -> bool:
         return False
     import fcntl
 
-    try:
-        with path.open("rb", buffering=0) as file:
-            # A writer that arrives during the lease raises a signal, by default a fatal one.
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+    # Leases need a file of one's own, on a file system that has them.
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        # A writer that arrives during the lease raises a signal, by default a fatal one.
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+        try:
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except BlockingIOError:
-        return not _is_remote(path)
-    except OSError:
-        # Leases need a file of one's own, on a file system that has them.
-        pass
+        except BlockingIOError:
+            return not _is_remote(os.fstat(file.fileno()).st_dev)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     return False
 
 
-def _is_remote(path: Path) -> bool:
+def _is_remote(device: int) -> bool:
     """NFS and SMB deny a lease with the same error even when nobody is writing."""
-    device = path.stat().st_dev
     wanted = f"{os.major(device)}:{os.minor(device)}"
     for mount in Path("/proc/self/mountinfo").read_text(errors="replace").splitlines():
         if mount.split()[2] == wanted:

@@ -1,7 +1,7 @@
 """How large an input may be. Each is far above real files, and bounds memory for broken ones."""
 
-MAX_LINE_BYTES = 2_000_000
-"""Of a CSV row or a JSON record."""
+MAX_LINE_LENGTH = 2_000_000
+"""In characters, of a CSV line or value, or a JSON record."""
 MAX_COLUMNS = 2_000
 MAX_TITLE_ROWS = 200
 """Above the header."""

@@ -4,12 +4,14 @@ The stored table has no constraints or defaults. They are applied to rows as the
 gives refusals a file and a line, spares an index, and lets the declaration change freely.
 """
 
+from collections.abc import Sequence
+
 from duckdb import DuckDBPyConnection
 
 from finalizer_assets.project import quoting
 from finalizer_assets.project.model import Task
 from finalizer_assets.warehouse.columns import Column, create_table, evolve, stored_columns
-from finalizer_assets.warehouse.loading.bookkeeping import DeliveryLog
+from finalizer_assets.warehouse.loading.bookkeeping import Delivery, DeliveryLog
 from finalizer_assets.warehouse.loading.declaration import Declaration, read_declaration
 
 ORIGIN = [Column("_file", "VARCHAR"), Column("_load_id", "BIGINT")]
@@ -29,9 +31,8 @@ def align(connection: DuckDBPyConnection, declaration: Declaration, log: Deliver
     stored = stored_columns(connection, declaration.table)
     if stored is None:
         create_table(connection, declaration.table, wanted)
-        if log.all():
-            delete_rows(connection, declaration, None)
-            log.start_afresh()
+        delete_rows(connection, declaration, log.loaded())
+        log.start_afresh()
         return True
     if not evolve(connection, declaration.table, stored, wanted, rebuildable=False):
         return False
@@ -47,15 +48,24 @@ def align(connection: DuckDBPyConnection, declaration: Declaration, log: Deliver
 
 
 def delete_rows(
-    connection: DuckDBPyConnection, declaration: Declaration, load_ids: list[int] | None
+    connection: DuckDBPyConnection, declaration: Declaration, deliveries: Sequence[Delivery]
 ) -> int:
-    """Deletes some deliveries' rows and rejects, or with None all of them. Counts the rows."""
-    condition = "true" if load_ids is None else from_deliveries(load_ids)
-    if stored_columns(connection, declaration.rejects_table):
+    """Deletes the deliveries' rows and rejects, and counts the rows."""
+    if not (load_ids := [delivery.load_id for delivery in deliveries if delivery.load_id]):
+        return 0
+    condition = from_deliveries(load_ids)
+    has_rejects = any(delivery.rejected for delivery in deliveries)
+    if has_rejects and stored_columns(connection, declaration.rejects_table):
         rejects = quoting.table(declaration.rejects_table)
         connection.execute(f"delete from {rejects} where {condition}")
     table = quoting.table(declaration.table)
     return int(connection.execute(f"delete from {table} where {condition}").fetchall()[0][0])
+
+
+def delete_all_rows(connection: DuckDBPyConnection, declaration: Declaration) -> int:
+    """Also those that came from no delivery."""
+    table = quoting.table(declaration.table)
+    return int(connection.execute(f"delete from {table}").fetchall()[0][0])
 
 
 def from_deliveries(load_ids: list[int]) -> str:

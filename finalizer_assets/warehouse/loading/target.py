@@ -14,7 +14,7 @@ from finalizer_assets.warehouse.loading.context import LoadContext, Loaded
 from finalizer_assets.warehouse.loading.declaration import read_declaration
 from finalizer_assets.warehouse.loading.duplicates import refuse_copies, refuse_repeated_keys
 from finalizer_assets.warehouse.loading.insertion import insert_files
-from finalizer_assets.warehouse.loading.tables import align, delete_rows
+from finalizer_assets.warehouse.loading.tables import align, delete_all_rows, delete_rows
 from finalizer_assets.warehouse.loading.wording import command, count, listed
 
 
@@ -54,18 +54,16 @@ class Target:
             self.notes.append(f"{count(len(extra), 'extra column')} ignored: {listed(extra)}")
 
     def remove(self, deliveries: Sequence[Delivery], state: State) -> None:
-        if load_ids := [delivery.load_id for delivery in deliveries if delivery.load_id]:
-            if not self.rewritten:
-                self._context.before_removing(load_ids)
-            self._deleted += delete_rows(self._connection, self.declaration, load_ids)
+        if deliveries and not self.rewritten:
+            self._context.before_removing([d.load_id for d in deliveries if d.load_id])
+        self._deleted += delete_rows(self._connection, self.declaration, deliveries)
         for delivery in deliveries:
             self.log.update(delivery._replace(state=state))
 
     def clear(self) -> None:
         self.rewritten = True
-        self._deleted += delete_rows(self._connection, self.declaration, None)
-        for delivery in self.log.loaded():
-            self.log.update(delivery._replace(state=State.REPLACED))
+        self._deleted += delete_all_rows(self._connection, self.declaration)
+        self.remove(self.log.loaded(), State.REPLACED)
 
     def pass_over(self, arrivals: Sequence[Arrival]) -> None:
         for arrival in arrivals:

@@ -173,3 +173,10 @@ def test_a_stop_at_a_checkpoint_passes_through(loader):
 
     with pytest.raises(TimeoutError):
         loader.deliver("a.csv", ONE).load(checkpoint=stop)
+
+
+def test_a_table_that_only_has_the_name_of_the_rejects_is_left_alone(loader):
+    loader.connection.execute("create table stg.orders_rejects as select 1 as _load_id")
+    loader.declare(COLUMNS, mode="snapshot").deliver("1.csv", ONE).load()
+    loader.deliver("2.csv", TWO).load()
+    assert loader.rows("*", "stg.orders_rejects") == [(1,)]

@@ -47,7 +47,7 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(loader):
     loader.deliver("deeper.json", "[" * 1_000_000)
     far_corner(loader.path("corner.xlsx"))
     expected = {
-        "line.csv.gz": "line 2: a row is longer than the limit of 2,000,000 bytes",
+        "line.csv.gz": "line 2: a row is longer than the limit of 2,000,000 characters",
         "line.csv": "line 1002: a row is longer than the limit",
         "quote.csv": "line 2: a row is longer than the limit",
         "columns.csv": "more than 2,000 columns",

@@ -15,7 +15,7 @@ from finalizer_assets.warehouse.loading.formats.text import (
     lines,
     open_text,
 )
-from finalizer_assets.warehouse.loading.limits import CHUNK_BYTES, MAX_LINE_BYTES, MAX_TITLE_ROWS
+from finalizer_assets.warehouse.loading.limits import CHUNK_BYTES, MAX_LINE_LENGTH, MAX_TITLE_ROWS
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 SEPARATORS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=([\t!#-~])"?[,;\s]*', re.IGNORECASE)
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
 
 def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> "Reader":
@@ -67,7 +67,7 @@ class CsvText:
         ):
             unbroken = 0
             # Once a line is sure to be refused as too long, there is no need to unpack the rest.
-            while unbroken <= MAX_LINE_BYTES and (chunk := source.read(CHUNK_BYTES)):
+            while unbroken <= MAX_LINE_LENGTH and (chunk := source.read(CHUNK_BYTES)):
                 reading.checkpoint()
                 unbroken = 0 if "\n" in chunk or "\r" in chunk else unbroken + len(chunk)
                 target.write(chunk)

@@ -16,7 +16,7 @@ from finalizer_assets.warehouse.loading.formats.source import (
     RowCount,
     Source,
 )
-from finalizer_assets.warehouse.loading.limits import MAX_LINE_BYTES
+from finalizer_assets.warehouse.loading.limits import MAX_LINE_LENGTH
 
 Row = tuple[int, Sequence[str], str]
 """Its line, its cells, and what is wrong with it as a whole, if anything."""
@@ -34,7 +34,7 @@ def grid_layout(
         f"columns = {{{columns}}}, delim = {literal(separator)}, {new_line}"
         f"skip = {skip}, header = false, auto_detect = false, strict_mode = true, comment = '', "
         "quote = '\"', escape = '\"', compression = 'none', hive_partitioning = false, "
-        f"max_line_size = {4 * MAX_LINE_BYTES}, buffer_size = {4 * MAX_LINE_BYTES}"
+        f"max_line_size = {4 * MAX_LINE_LENGTH}, buffer_size = {4 * MAX_LINE_LENGTH}"
     )
     cells = tuple(None if p is None else Cell(f"c{p}") for p in match.positions)
     return Layout("read_csv", options, cells, *_data_conditions(match, width))
@@ -73,11 +73,9 @@ def _data_conditions(match: Match, width: int) -> tuple[str, str]:
     probe = f"coalesce({', '.join(f'c{position}' for position in used[:3])})"
     is_obvious = f"not list_contains({[ord(space) for space in SPACES]}, unicode({probe}))"
     if any(match.names):
-        # A joined file's byte-order mark comes before the opening quote, which then stays.
-        padding = SPACES + '"'
-        names = [match.names[position].strip(padding) for position in used]
+        names = [match.names[position].strip(SPACES) for position in used]
         cells = ", ".join(f"c{position}" for position in used)
-        found = f"list_transform([{cells}], lambda cell: trim(cell, {literal(padding)}))"
+        found = f"list_transform([{cells}], lambda cell: {trimmed('cell')})"
         holds_data += f" and {found} is distinct from {literal(names)}"
         is_obvious += f" and not starts_with({probe}, {literal(names[0])})"
     return f"case when {is_obvious} then true else {holds_data} end", is_obvious

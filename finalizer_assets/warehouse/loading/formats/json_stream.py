@@ -11,7 +11,7 @@ from typing import TextIO
 
 from finalizer_assets.errors import Refusal
 from finalizer_assets.warehouse.loading.formats.text import BOM, too_long
-from finalizer_assets.warehouse.loading.limits import MAX_JSON_DEPTH, MAX_LINE_BYTES
+from finalizer_assets.warehouse.loading.limits import MAX_JSON_DEPTH, MAX_LINE_LENGTH
 from finalizer_assets.warehouse.loading.wording import shown
 
 
@@ -66,11 +66,11 @@ class _Window:
         while True:
             found = _NOT_SPACE.search(self._text, self._at)
             self._at = found.start() if found else len(self._text)
-            if self._is_all_read or len(self._text) - self._at > MAX_LINE_BYTES:
+            if self._is_all_read or len(self._text) - self._at > MAX_LINE_LENGTH:
                 return found[0] if found else ""
             self._checkpoint()
             self._current_line()
-            more = self._stream.read(MAX_LINE_BYTES)
+            more = self._stream.read(MAX_LINE_LENGTH)
             self._text, self._is_all_read = self._text[self._at :] + more, not more
             self._at = self._counted_to = 0
 
@@ -85,11 +85,11 @@ class _Window:
             raise too_deep(f"{self._path}, line {line}") from None
         except json.JSONDecodeError as error:
             reached = len(self._text) if error.msg.startswith("Unterminated") else error.pos
-            if reached - self._at >= MAX_LINE_BYTES - 10:
+            if reached - self._at >= MAX_LINE_LENGTH - 10:
                 raise too_long(f"{self._path}, line {line}") from None
             self._at = error.pos
             raise self.malformed(error.msg.removesuffix(" at")) from None
-        if end - self._at > MAX_LINE_BYTES:
+        if end - self._at > MAX_LINE_LENGTH:
             raise too_long(f"{self._path}, line {line}")
         self._at = end
         return line, value

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from finalizer_assets.warehouse.loading.formats.source import RowCount
+from finalizer_assets.warehouse.loading.formats.text import BOM
 from finalizer_assets.warehouse.loading.limits import CHUNK_BYTES
 
 _QUOTED = re.compile(b'"[^"]*"')
@@ -52,7 +53,7 @@ def count_regular_rows(
             unfinished = skeleton[whole * len(row) :]
             if not skeleton.startswith(row * whole) or len(unfinished) > CHUNK_BYTES:
                 return None
-            if not _is_utf8(chunk):
+            if not _is_one_utf8_text(chunk):
                 return None
             rows += whole
     # Two stray quotes look like one value that spans lines, so only the lines are a sure bound.
@@ -65,8 +66,9 @@ def _with_one_end(last_chunk: bytes, end: bytes) -> bytes:
     return last_chunk if last_chunk[len(rows) :].replace(end, b"") else rows and rows + end
 
 
-def _is_utf8(chunk: bytes) -> bool:
+def _is_one_utf8_text(chunk: bytes) -> bool:
+    """Where files were joined, a byte-order mark would hide an opening quote from DuckDB."""
     try:
-        return chunk.isascii() or bool(chunk.decode())
+        return chunk.isascii() or BOM not in chunk.decode()
     except UnicodeDecodeError:
         return False

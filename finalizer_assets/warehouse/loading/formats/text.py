@@ -9,7 +9,7 @@ from typing import TextIO
 
 from finalizer_assets.errors import Refusal
 from finalizer_assets.warehouse.loading.formats.source import unreadable
-from finalizer_assets.warehouse.loading.limits import MAX_LINE_BYTES
+from finalizer_assets.warehouse.loading.limits import MAX_LINE_LENGTH
 
 BOM = "\ufeff"
 
@@ -36,9 +36,9 @@ def open_text(
 def lines(path: str, stream: TextIO, checkpoint: Callable[[], None]) -> Iterator[str]:
     """With their line ends."""
     number = 0
-    while line := stream.readline(MAX_LINE_BYTES + 1):
+    while line := stream.readline(MAX_LINE_LENGTH + 1):
         number += 1
-        if len(line) > MAX_LINE_BYTES:
+        if len(line) > MAX_LINE_LENGTH:
             raise too_long(f"{path}, line {number}")
         if number % 1024 == 0 or len(line) > 10_000:
             checkpoint()
@@ -47,7 +47,7 @@ def lines(path: str, stream: TextIO, checkpoint: Callable[[], None]) -> Iterator
 
 def too_long(place: str) -> Refusal:
     return Refusal(
-        f"{place}: a row is longer than the limit of {MAX_LINE_BYTES:,} bytes. Look for a quote "
+        f"{place}: a row is longer than the limit of {MAX_LINE_LENGTH:,} characters. Look for a quote "
         "that is never closed, or for missing line ends. Larger values can come as Parquet."
     )
 

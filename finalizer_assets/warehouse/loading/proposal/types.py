@@ -1,6 +1,5 @@
 """Proposes for each column of text the narrowest type that holds all of it exactly."""
 
-import re
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -11,8 +10,8 @@ from finalizer_assets.warehouse.loading.advice import day_and_month_formats
 from finalizer_assets.warehouse.loading.conversion import TIMESTAMPTZ, converted
 from finalizer_assets.warehouse.loading.declaration import Declaration
 
-_NOTATIONS = [(".", ","), (",", None), (",", "."), (",", " "), (".", " "), (".", "'")]
-"""Decimal and thousands marks, beside the default."""
+_NOTATIONS = [(".", None), (".", ","), (",", None), (",", "."), (".", " "), (",", " "), (".", "'")]
+"""Decimal and thousands marks, the plainest first."""
 _MOST_DECIMALS = 10
 """A number with more was most likely a float."""
 
@@ -26,14 +25,9 @@ def propose_types(
         for field in texts.fields
         if field.type == "VARCHAR"
     ]
-    header = texts.header
-    types = {column.name: column.type(header) for column in columns}
     # A setting holds for the whole file, so one column that settles it settles it for the others.
-    for choose in (_with_notation, _with_formats):
-        untyped = [column for column in columns if column.example and not types[column.name]]
-        chosen = choose(header, untyped)
-        if chosen != header:
-            header, types = chosen, {column.name: column.type(chosen) for column in columns}
+    header = _with_formats(_with_notation(texts.header, columns), columns)
+    types = {column.name: column.type(header) for column in columns}
     fields = tuple(f._replace(type=types.get(f.name) or f.type) for f in texts.fields)
     doubts = {c.name: doubt for c in columns if not types[c.name] and (doubt := c.doubt(header))}
     return texts._replace(header=header, fields=fields), doubts
@@ -90,9 +84,13 @@ class _Texts:
             return (
                 "it is text so as to keep a leading 0 or +" if self.fits("DOUBLE", header) else None
             )
-        if self._all_match(r"-?\d+([.,]\d+)*") and not self._all_match(r"-?\d+"):
+        if self.has_marks():
             return f"if {self.example} is a number, declare it so, and set decimal or thousands"
         return None
+
+    def has_marks(self) -> bool:
+        """Whether it looks like numbers, of which some have a decimal or thousands mark."""
+        return self._all_match(r"-?\d+([.,' ]\d+)*") and not self._all_match(r"-?\d+")
 
     def _is_code(self) -> bool:
         return bool(self._ask(r"bool_or(regexp_matches(v, '^(-?0\d|\+)'))"))
@@ -104,23 +102,20 @@ class _Texts:
         return self._connection.execute(f"select {aggregate} from {self._rows}").fetchall()[0][0]
 
 
-def _with_notation(header: LoadHeader, untyped: list[_Texts]) -> LoadHeader:
-    """Takes the marks that make numbers of the most columns, if they agree on the decimal one."""
-    numeric = [
-        column for column in untyped if re.fullmatch(r"-?\d[\d\s.,']*", column.example or "")
-    ]
+def _with_notation(header: LoadHeader, columns: list[_Texts]) -> LoadHeader:
+    """Takes the marks that make numbers of the most columns, unless others would do as well."""
+    numeric = [column for column in columns if column.has_marks()]
     choices = [header.model_copy(update={"decimal": d, "thousands": t}) for d, t in _NOTATIONS]
     scores = [sum(bool(column.number_type(choice)) for column in numeric) for choice in choices]
     best = [choice for choice, score in zip(choices, scores, strict=True) if score == max(scores)]
-    decimal_marks = {choice.decimal for choice in best}
-    return (
-        best[0] if max(scores) and (len(decimal_marks) == 1 or best[0].thousands == " ") else header
-    )
+    # `1,234` fits a comma in either role.
+    is_open = any(other.decimal == best[0].thousands for other in best)
+    return header if is_open else best[0]
 
 
-def _with_formats(header: LoadHeader, untyped: list[_Texts]) -> LoadHeader:
+def _with_formats(header: LoadHeader, columns: list[_Texts]) -> LoadHeader:
     """Takes a format if a column fits it with the day first or the month first, but not both."""
-    for column in untyped:
+    for column in columns:
         formats = day_and_month_formats(column.example or "")
         # With a year of two digits, `10-11-12` may be no date at all.
         if not formats or "%Y" not in formats[0]:
