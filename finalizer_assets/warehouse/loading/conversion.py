@@ -13,7 +13,8 @@ from finalizer_assets.project.quoting import literal
 SPACES = " \t\r\n\xa0\u2009\u200b\u202f\u3000\ufeff"
 FLOATS = ("FLOAT", "DOUBLE")
 TIMESTAMPTZ = "TIMESTAMP WITH TIME ZONE"
-ZONE = r" ?([Zz]|UTC|GMT|[+-]\d\d(:?\d\d)?)"
+_OFFSET = r"Z|[+-](0\d|1[0-4])(:?[0-5]\d)?"
+ZONE = f" ?({_OFFSET}|UTC|GMT)"
 
 _INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM")
 _DECIMAL = re.compile(r"DECIMAL\(\d+, ?(\d+)\)")
@@ -104,7 +105,7 @@ def _plain_tests(text: str, cast: str, type_: str, header: LoadHeader) -> list[s
     if type_ in ("BOOLEAN", "JSON"):
         return [f"{cast} is not null"]
     if type_ == TIMESTAMPTZ:
-        return [_matches(text, rf"{iso}(Z|[+-]\d\d(:\d\d)?)?")]
+        return [_matches(text, f"{iso}({_OFFSET})?")]
     return [prints_alike, _matches(text, iso)] if type_ == "TIMESTAMP" else [prints_alike]
 
 
@@ -137,7 +138,7 @@ def _moment(text: str, type_: str, header: LoadHeader) -> str:
     iso = rf"\d{{4}}-\d\d?-\d\d?([ T]\d\d?:\d\d(:\d\d{_fraction(type_)})?{zone})?"
     if type_ == TIMESTAMPTZ:
         # DuckDB wants the zone to follow the seconds directly.
-        spaced = rf"regexp_replace({text}, '([ T]\d+:\d\d)(:\d\d[.\d]*)? ?([Zz+-])', '\1\2\3')"
+        spaced = rf"regexp_replace({text}, '([ T]\d+:\d\d)(:\d\d[.\d]*)? ?([Z+-])', '\1\2\3')"
         carrier, iso_text = TIMESTAMPTZ, spaced
     else:
         carrier, iso_text = "TIMESTAMP_NS" if type_ == "TIMESTAMP_NS" else "TIMESTAMP", text

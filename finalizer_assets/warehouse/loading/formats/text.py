@@ -47,8 +47,8 @@ def lines(path: str, stream: TextIO, checkpoint: Callable[[], None]) -> Iterator
 
 def too_long(place: str) -> Refusal:
     return Refusal(
-        f"{place}: a row is longer than the limit of {MAX_LINE_LENGTH:,} characters. Look for a quote "
-        "that is never closed, or for missing line ends. Larger values can come as Parquet."
+        f"{place}: a row is longer than the limit of {MAX_LINE_LENGTH:,} characters. Look for a "
+        "quote that is never closed, or for missing line ends. Larger values can come as Parquet."
     )
 
 
