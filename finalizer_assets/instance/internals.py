@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, NamedTuple, cast
 
 import dagster as dg
@@ -187,3 +188,9 @@ def execute_here(
             asset_selection=job.asset_selection,
         )
         api.execute_run(InMemoryJob(job), run, instance)
+
+
+def remember_output_keys(context: dg.AssetExecutionContext) -> None:
+    """Dagster lists a step's assets anew for each one, which takes 5 s for a thousand."""
+    step = context.get_step_execution_context()
+    step.get_output_asset_keys = cache(step.get_output_asset_keys)  # type: ignore[method-assign]

@@ -1,46 +1,55 @@
-"""Dagster's SQLite storage, with its connections kept open. `dagster.yaml` names these classes.
+"""Dagster's SQLite storage, with less work for each event. `dagster.yaml` names these classes.
 
-The stock classes build an engine and probe the schema for every event, which takes several times
-as long as a small merge. The files are the same, so the stock classes can open them. Like
-`internals`, this builds on what is not public API, and `tests/instance` pins it.
+The stock classes build an engine and probe the schema for every event, which takes longer than a
+small merge does. These write the same rows, so the stock classes can open their files. Like
+`internals`, this builds on what is not public API, and `tests/instance` compares the two.
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+import dagster as dg
 import filelock
 import sqlalchemy as sa
-from dagster._core.events.log import EventLogEntry
+from dagster._core.events import ASSET_CHECK_EVENTS, ASSET_EVENTS
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
 from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
+from dagster._core.storage.event_log.schema import AssetKeyTable, SqlEventLogStorageTable
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster._serdes import ConfigurableClassData
 
+Watcher = Callable[[dg.EventLogEntry, str], None]
+
 _BUSY_SECONDS = 60
+_INSERT_EVENT = SqlEventLogStorageTable.insert()
+_INSERT_ASSET = AssetKeyTable.insert()
+_UPDATE_ASSET = AssetKeyTable.update().where(AssetKeyTable.c.asset_key == sa.bindparam("which"))
 
 
 @cache
-def _engine(url: str, _process: int) -> sa.Engine:
+def _engine(url: str, synchronous: str, _process: int) -> sa.Engine:
     """A forked process must not share its parent's connections."""
-    return sa.create_engine(url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
+
+    def on_connect(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute(f"pragma synchronous = {synchronous}")
+
+    engine = sa.create_engine(url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
+    sa.event.listen(engine, "connect", on_connect)
+    return engine
 
 
-@contextmanager
-def _transaction(url: str) -> Iterator[sa.Connection]:
-    with _engine(url, os.getpid()).begin() as connection:
-        yield connection
-
-
-def _set_up_once(folder: Path, create: Callable[[], object]) -> None:
+def _set_up_once(folder: Path, create: Callable[[str], object]) -> None:
     """Processes that start together must not see each other's half-made tables."""
     if not (folder / "ready").exists():
         folder.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder / "setup.lock"):
-            create()
+            create(str(folder))
             (folder / "ready").touch()
 
 
@@ -48,42 +57,86 @@ class RunStorage(SqliteRunStorage):
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: Any) -> Self:
         folder = Path(config_value["base_dir"], "history")
-        _set_up_once(folder, lambda: SqliteRunStorage.from_local(str(folder)))
+        _set_up_once(folder, SqliteRunStorage.from_local)
         return cls(f"sqlite:///{folder / 'runs.db'}", inst_data)
 
     def connect(self) -> AbstractContextManager[sa.Connection]:  # type: ignore[override]
-        return _transaction(self._conn_string)
+        return _engine(self._conn_string, "full", os.getpid()).begin()
 
 
 class EventLogStorage(ConsolidatedSqliteEventLogStorage):
-    _watcher: SqlPollingEventWatcher | None = None
+    def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
+        self._watcher: SqlPollingEventWatcher | None = None
+        self._tables: set[str] = set()
+        self._written_here: dict[str, tuple[str, dg.EventLogRecord]] = {}
+        """The last materialization of each asset, which Dagster reads back for the next task."""
+        _set_up_once(Path(base_dir), ConsolidatedSqliteEventLogStorage)
+        super().__init__(base_dir, inst_data)
 
     @classmethod
-    def from_config_value(
-        cls, inst_data: ConfigurableClassData, config_value: Mapping[str, Any]
-    ) -> Self:
-        folder = Path(config_value["base_dir"], "events")
-        _set_up_once(folder, lambda: ConsolidatedSqliteEventLogStorage(str(folder)))
-        return cls(str(folder), inst_data)
+    def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Any) -> Self:
+        return cls(str(Path(config_value["base_dir"], "events")), inst_data)
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:  # type: ignore[override]
-        return _transaction(self._conn_string)
+        # Events outlive a killed process without a flush each. A power cut may take the last few.
+        return _engine(self._conn_string, "normal", os.getpid()).begin()
+
+    def store_event(self, event: dg.EventLogEntry) -> None:
+        """In one transaction, and serialized once."""
+        row = self._event_to_row(event)
+        with self._connect() as connection:
+            event_id = connection.execute(_INSERT_EVENT, row).lastrowid
+            if event.dagster_event_type in ASSET_EVENTS and row["asset_key"]:
+                self._store_asset_event_tags(connection, [event], [event_id])
+                values = self._asset_values(event, event_id, row)
+                which = {"which": row["asset_key"]}
+                if values and not connection.execute(_UPDATE_ASSET, values | which).rowcount:
+                    connection.execute(_INSERT_ASSET, values | {"asset_key": row["asset_key"]})
+        if event.dagster_event_type in ASSET_CHECK_EVENTS:
+            self.store_asset_check_event(event, event_id)
+
+    def _asset_values(
+        self, event: dg.EventLogEntry, event_id: int, row: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        if event.dagster_event_type is not dg.DagsterEventType.ASSET_MATERIALIZATION:
+            return self._get_asset_entry_values(event, event_id, has_asset_key_index_cols=True)
+        text = (
+            f'{{"__class__": "EventLogRecord", "event_log_entry": {row["event"]},'
+            f' "storage_id": {event_id}}}'
+        )
+        self._written_here[row["asset_key"]] = text, dg.EventLogRecord(event_id, event)
+        return {
+            "last_materialization": text,
+            "last_run_id": event.run_id,
+            "last_materialization_timestamp": datetime.fromtimestamp(event.timestamp, UTC),
+        }
+
+    def _get_latest_materialization_records(
+        self, raw_asset_rows: Sequence[Mapping[str, Any]]
+    ) -> Mapping[dg.AssetKey, dg.EventLogRecord | None]:
+        for row in raw_asset_rows if len(raw_asset_rows) == 1 else ():
+            text, record = self._written_here.get(row["asset_key"], ("", None))
+            if record and record.asset_key and text == row["last_materialization"]:
+                return {record.asset_key: record}
+        return super()._get_latest_materialization_records(raw_asset_rows)
 
     def has_table(self, table_name: str) -> bool:
-        with self._connect() as connection:
-            return connection.dialect.has_table(connection, table_name)
+        """A migration may add a table, but none takes one away."""
+        if table_name not in self._tables:
+            with self._connect() as connection:
+                self._tables = set(sa.inspect(connection).get_table_names())
+        return table_name in self._tables
 
     def _has_asset_key_col_on_connection(self, conn: sa.Connection, column_name: str) -> bool:
-        return column_name in _asset_key_columns(self._conn_string)
+        columns = conn.exec_driver_sql("pragma table_info(asset_keys)")
+        return column_name in [column.name for column in columns]
 
-    # The stock class watches its file, which an open connection writes to only now and then.
-    def watch(
-        self, run_id: str, cursor: str | None, callback: Callable[[EventLogEntry, str], None]
-    ) -> None:
+    def watch(self, run_id: str, cursor: str | None, callback: Watcher) -> None:
+        """The stock class watches its file, which an open connection writes only now and then."""
         self._watcher = self._watcher or SqlPollingEventWatcher(self)
         self._watcher.watch_run(run_id, cursor, callback)
 
-    def end_watch(self, run_id: str, handler: Callable[[EventLogEntry, str], None]) -> None:
+    def end_watch(self, run_id: str, handler: Watcher) -> None:
         if self._watcher:
             self._watcher.unwatch_run(run_id, handler)
 
@@ -91,11 +144,3 @@ class EventLogStorage(ConsolidatedSqliteEventLogStorage):
         if self._watcher:
             self._watcher.close()
             self._watcher = None
-
-
-@cache
-def _asset_key_columns(url: str) -> frozenset[str]:
-    with _transaction(url) as connection:
-        return frozenset(
-            row[1] for row in connection.exec_driver_sql("pragma table_info(asset_keys)")
-        )

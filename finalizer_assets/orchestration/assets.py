@@ -47,6 +47,7 @@ def build_assets(project: Project, database: Path, resource_key: str) -> dg.Asse
         guards = [check for check in checks if not names.isdisjoint(check.guards)]
         lone = [c for c in checks if names.isdisjoint(c.guards) and check_key(c) in check_keys]
 
+        internals.remember_output_keys(context)
         step = Step(context.instance, context.run, project)
         touched = dict.fromkeys([t.pipeline for t in selected] + [c.pipeline for c in lone])
         plans = (plan_for(pipelines[name], selected, guards + lone) for name in touched)

@@ -16,14 +16,18 @@ _SHOWN = {
 }
 
 
-def materialization(record: TaskRecord, table: Entry) -> dg.MaterializeResult[Any]:
+def materialization(
+    context: dg.AssetExecutionContext, record: TaskRecord, table: Entry
+) -> dg.MaterializeResult[Any]:
     metadata = _metadata(record)
     if table.columns:
         columns = [dg.TableColumn(name, type_) for name, type_ in table.columns]
         metadata["dagster/column_schema"] = dg.TableSchema(columns)
     if table.row_count is not None:
         metadata["dagster/row_count"] = table.row_count
-    return dg.MaterializeResult(asset_key=asset_key(record.name), metadata=metadata)
+    # On the result itself, the metadata would be stored a second time with the step's output.
+    context.add_asset_metadata(metadata, asset_key(record.name))
+    return dg.MaterializeResult(asset_key=asset_key(record.name))
 
 
 def observation(record: TaskRecord) -> dg.AssetObservation:

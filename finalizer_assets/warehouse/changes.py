@@ -69,10 +69,10 @@ class Changes:
             self._session.execute(f"insert into {self._log} by name {stamped}")
         ledger.update(self._table, logged_at=version, known_since=oldest)
 
-    def drop_log_if_read(self) -> None:
-        entry = self._session.ledger[self._table]
-        if entry.logged_at and (self._oldest_mark() or entry.logged_at) >= entry.logged_at:
-            self.drop_log()
+    def has_log_to_drop(self) -> bool:
+        """Whether there is a log that every reader has read."""
+        logged_at = self._session.ledger[self._table].logged_at
+        return bool(logged_at) and (self._oldest_mark() or logged_at) >= logged_at
 
     def drop_log(self) -> None:
         entry = self._session.ledger[self._table]
@@ -91,3 +91,13 @@ class Changes:
             if counted or self._table in reader.follows
         )
         return min((mark.version for mark in marks if mark and self.are_known(mark)), default=None)
+
+
+def drop_logs_that_are_read(session: Session) -> None:
+    if done := [
+        c for name in session.project.tasks if (c := Changes(session, name)).has_log_to_drop()
+    ]:
+        with session.transaction():
+            for changes in done:
+                changes.drop_log()
+            session.commit()

@@ -29,6 +29,7 @@ def check_record(
 
 def evaluate(session: Session, check: Check) -> CheckRecord:
     """The first assertion that does not hold gives the message. Raises if one has no answer."""
+    session.expect(little_work=False)
     failed = _WHEN_IT_DOES_NOT_HOLD[check.criticality]
     for assertion in check.assertions:
         answer = _ask(session, check, assertion)

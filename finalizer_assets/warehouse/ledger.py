@@ -38,6 +38,7 @@ class Mark(NamedTuple):
 
     version: int
     last_load_id: int = 0
+    rows_written: int = 0
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Entry:
     version: int = 0
     """Rises with each change to the rows."""
     last_load_id: int = 0
+    rows_written: int = 0
+    """A running total of the rows added or updated one by one."""
     removed_at: int = 0
     """The last version in which a row was updated or deleted."""
     known_since: int = 0
@@ -75,7 +78,7 @@ class Entry:
 
     @property
     def mark(self) -> Mark:
-        return Mark(self.version, self.last_load_id)
+        return Mark(self.version, self.last_load_id, self.rows_written)
 
 
 def now_ms() -> int:
@@ -114,6 +117,16 @@ class Ledger:
         if after != before:
             self._staged[name] = after
             self._unwritten.add(name)
+
+    def advance(self, name: str, *, written: int, removed: bool = False) -> None:
+        """Records a change that is known row by row."""
+        entry = self[name]
+        self.update(
+            name,
+            version=entry.version + 1,
+            rows_written=entry.rows_written + written,
+            removed_at=entry.version + 1 if removed else entry.removed_at,
+        )
 
     def start_over(self, name: str, **changes: Any) -> None:
         """Records a change that is not known row by row."""
@@ -175,15 +188,18 @@ class Ledger:
         self._verified.clear()
 
     def write(self) -> None:
-        for name in sorted(self._unwritten):
+        while self._unwritten:
+            name = self._unwritten.pop()
             entry = self._staged[name]
-            values = name, entry.row_count, entry.created_ms, entry.modified_ms
-            row = ", ".join(map(literal, (*values, json.dumps(vars(entry)))))
-            self._connection.execute(
-                f"delete from _finalizer.tables where name = {literal(name)};"
-                f" insert into _finalizer.tables values ({row})"
-            )
-        self._unwritten.clear()
+            values = entry.row_count, entry.created_ms, entry.modified_ms, json.dumps(vars(entry))
+            row = ", ".join(map(literal, values))
+            [(updated,)] = self._connection.execute(
+                "update _finalizer.tables set (row_count, created_ms, modified_ms, state)"
+                f" = ({row}) where name = {literal(name)}"
+            ).fetchall()
+            if not updated:
+                insert = f"insert into _finalizer.tables values ({literal(name)}, {row})"
+                self._connection.execute(insert)
 
     def committed(self) -> None:
         self._committed |= self._staged

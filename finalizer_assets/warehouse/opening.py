@@ -22,6 +22,8 @@ _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\))")
 _SETTINGS = {
     # Files in DuckDB's newest format do not open in the releases that BI tools ship.
     "storage_compatibility_version": "v1.4.0",
+    # Closing checkpoints anyway. At the default of 16 MB, a run of many tasks does so repeatedly.
+    "checkpoint_threshold": "256MB",
 }
 
 

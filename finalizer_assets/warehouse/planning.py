@@ -21,6 +21,7 @@ from finalizer_assets.warehouse.rendering import render
 from finalizer_assets.warehouse.session import Session
 
 _TRACKED = (Kind.LOAD, Kind.MERGE, Kind.TABLE)
+_FEW_ROWS = 50_000
 _SHAPING_SETTINGS = {"kind", "key", "latest_by", "delete_missing"}
 
 
@@ -159,11 +160,21 @@ class Query:
                 return f"{name} is not the table of a load, a merge or a table task"
         return self.traits.outside and f"the query {self.traits.outside}"
 
+    def is_little_work(self) -> bool:
+        entries = [*self.inputs.values(), self._session.ledger[self._task.name]]
+        rows = sum(entry.row_count or 0 for entry in entries)
+        known = all(entry.kind in _TRACKED for entry in entries)
+        return known and rows < _FEW_ROWS and self.is_one_to_one
+
+    @property
+    def is_one_to_one(self) -> bool:
+        """Whether each row comes from one row of one table, the same each time it is run."""
+        return not (self.traits.outside or self.traits.across_rows or self.traits.has_join)
+
     def rows_in(self, reading: Reading) -> int | None:
         """How many rows of its inputs the query is run over, where that is known."""
         if delta := reading.delta:
-            added = delta.changes.added(delta.since)
-            return int(self._session.value(f"select count(*) from ({added})"))
+            return delta.entry.rows_written - delta.since.rows_written
         counts = [entry.row_count for entry in self.inputs.values()]
         return None if None in counts else sum(count or 0 for count in counts)
 

@@ -23,6 +23,7 @@ from finalizer_assets.records import (
     TaskStart,
     TaskStatus,
 )
+from finalizer_assets.warehouse.changes import drop_logs_that_are_read
 from finalizer_assets.warehouse.checks import check_record, evaluate
 from finalizer_assets.warehouse.kinds import run_task
 from finalizer_assets.warehouse.session import Session
@@ -63,6 +64,8 @@ class Runner:
             for check in lone_checks:
                 session.enter(session.project.pipelines[check.pipeline])
                 yield from self._run_checks([check], session.pipeline.config.timeout)
+            with suppress(duckdb.Error):  # They are only in the way, and can go another time.
+                self._worker.run(partial(drop_logs_that_are_read, session))
         except Cancelled:
             pass  # The finalizer reports what has no record as cancelled.
         finally:

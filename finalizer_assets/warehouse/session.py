@@ -11,6 +11,12 @@ from finalizer_assets.project.quoting import identifier, literal
 from finalizer_assets.warehouse.ledger import Ledger
 from finalizer_assets.warehouse.options import RunOptions
 
+# None of these changes which rows an expression is computed for, and so which errors it raises.
+_NOT_WORTH_IT = (
+    "statistics_propagation, compressed_materialization, join_filter_pushdown, common_subplan,"
+    " column_lifetime, late_materialization"
+)
+
 
 class Session:
     def __init__(
@@ -30,7 +36,11 @@ class Session:
         """Raises when the work in hand has to stop."""
         self.ledger = Ledger(connection)
         self.ledger.open(create=not read_only)
-        self._catalog: str = self.value("select current_database()")
+        [(self._catalog, *self._usual)] = self.execute(
+            "select current_database(), current_setting('threads'),"
+            " current_setting('disabled_optimizers')"
+        )
+        self._little_work = False
         self._schemas: set[str] = set()
         self._scratch: set[str] = set()
         self._in_transaction = False
@@ -53,6 +63,15 @@ class Session:
             f" create or replace temp macro today() as {today}"
         ).fetchall()
 
+    def expect(self, *, little_work: bool) -> None:
+        """For a few thousand rows, threads and finer planning cost more than they save."""
+        if little_work != self._little_work:
+            self._little_work = little_work
+            threads, skipped = (1, _NOT_WORTH_IT) if little_work else self._usual
+            self.connection.execute(
+                f"set threads = {literal(threads)}; set disabled_optimizers = {literal(skipped)}"
+            ).fetchall()
+
     def execute(self, sql: str) -> list[Any]:
         # An interrupt that lands between two statements is lost, so each one looks for itself.
         self.checkpoint()
@@ -62,8 +81,9 @@ class Session:
         return self.execute(sql)[0][0]
 
     def scratch(self, name: str, query: str) -> int:
-        """Keeps a query's rows in a temporary table until the commit. Returns how many."""
-        self._scratch.add(name)
+        """Keeps a query's rows in a temporary table, which a commit frees if large. Counts them."""
+        if not self._little_work:
+            self._scratch.add(name)
         return int(self.value(f"create or replace temp table {name} as {query}"))
 
     def create_schema_of(self, table: str) -> None:

@@ -23,6 +23,8 @@ _RUNNERS: dict[Kind, Callable[[Session, Task], TaskRecord]] = {
 
 
 def run_task(session: Session, task: Task) -> TaskRecord:
+    if task.kind is not Kind.MERGE:
+        session.expect(little_work=False)
     with located(task.file, task.statements[0]):
         record = _RUNNERS[task.kind](session, task)
     session.ledger.write()

@@ -31,7 +31,6 @@ def change_load(
     claim(session, task)
     ledger, changes = session.ledger, Changes(session, task.name)
     before, rows = ledger[task.name], f"from {quoting.table(task.name)}"
-    changes.drop_log_if_read()
 
     def log_removal(load_ids: Sequence[int]) -> None:
         if describe(session.connection, rows) == list(before.columns):
@@ -52,7 +51,7 @@ def change_load(
         changes.drop_log()
         ledger.start_over(task.name, columns=describe(session.connection, rows), stale_columns=())
     elif loaded.took_input or ledger[task.name].removed_at > before.version:
-        ledger.update(task.name, version=before.version + 1)
+        ledger.advance(task.name, written=loaded.inserted)
     if ledger[task.name].version != before.version:
         ledger.update(
             task.name,

@@ -40,6 +40,7 @@ def run_merge(session: Session, task: Task) -> TaskRecord:
     if reading.way == "nothing":
         query.record(reading)
         return nothing_new(task, reading, session.ledger[task.name].row_count)
+    session.expect(little_work=query.is_little_work())
     return _Merge(session, task, header, query, reading).run()
 
 
@@ -86,7 +87,7 @@ class _Merge:
         session, query, name = self._session, self._query, self._task.name
         dropped = self._prepare_table()
         rows = query.sql
-        if query.traits.outside or query.traits.across_rows or query.traits.has_join:
+        if not query.is_one_to_one:
             rows = self._computed_once(rows)
         if session.ledger[name].row_count:
             return self._compare(self._winners(rows), scope=None)
@@ -177,9 +178,8 @@ class _Merge:
         if counts.total():
             comparison.apply(counts)
             comparison.log()
-            ledger.update(name, version=ledger[name].version + 1)
-            if counts.total() > counts[Verdict.INSERT]:
-                ledger.update(name, removed_at=ledger[name].version)
+            written = counts.total() - counts[Verdict.DELETE]
+            ledger.advance(name, written=written, removed=counts.total() > counts[Verdict.INSERT])
         return counts
 
     def _telltale(self) -> list[str]:
@@ -198,10 +198,8 @@ class _Merge:
         return entry.kind == Kind.MERGE and {here.get(k) for k in entry.key} == {*self._rules.key}
 
     def _winners(self, rows: str) -> str:
-        traits, inputs = self._query.traits, list(self._query.inputs.items())
-        if len(inputs) == 1 and not (traits.outside or traits.across_rows or traits.has_join):
-            [(table, entry)] = inputs
-            if entry.fingerprint and self._has_key_of(table):
+        for table, entry in self._query.inputs.items():
+            if self._query.is_one_to_one and entry.fingerprint and self._has_key_of(table):
                 return rows  # The input has one row for each key already.
         return winners(self._session, self._rules, rows)
 

@@ -76,7 +76,7 @@ def _apply_changes(
         session.ledger.start_over(task.name)
     elif inserted:
         changes.log(f"select *, false as {GONE} from ({new_rows})")
-        session.ledger.update(task.name, version=entry.version + 1)
+        session.ledger.advance(task.name, written=inserted)
     session.ledger.update(task.name, row_count=unchanged + inserted)
     counts = dict(inserted=inserted, deleted=deleted, unchanged=unchanged)
     return succeeded(

@@ -64,7 +64,8 @@ class Comparison:
         if counts[Verdict.UNSURE]:
             self._session.execute(
                 f"update {_VERDICTS} as s set {_VERDICT} = {self._verdict(())}"
-                f" from {self._table} as t where s.{_VERDICT} = {Verdict.UNSURE} and {self._same_key}"
+                f" from {self._table} as t"
+                f" where s.{_VERDICT} = {Verdict.UNSURE} and {self._same_key}"
             )
             self._session.execute(f"delete from {_VERDICTS} where {_VERDICT} is null")
             counts = self._count()
