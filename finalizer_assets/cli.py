@@ -42,12 +42,14 @@ def init(folder: Path) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--pipeline", help="The pipeline to put them in. By default, the table's name.")
 @click.option("--name", help="The tables' name. By default, from the file's.")
-def new(file: Path, pipeline: str | None, name: str | None) -> None:
+@click.option("--encoding", default="utf-8", show_default=True, help="Of a text file.")
+@click.option("--sheet", help="Of a workbook that has several.")
+def new(file: Path, **options: Any) -> None:
     """Write the load and the merge for a sample file."""
     from finalizer_assets.commands.new import new
     from finalizer_assets.project.settings import project_root
 
-    new(project_root(), file, pipeline=pipeline, name=name)
+    new(project_root(), file, **options)
 
 
 @cli.command(epilog=_example("validate"))

@@ -6,9 +6,9 @@ raising FORMAT_VERSION and reading the older form.
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer
 
 FORMAT_VERSION = 1
 
@@ -45,6 +45,9 @@ class Outcome(StrEnum):
     SUCCEEDED = "succeeded"
 
 
+Instant = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
+
+
 class Frozen(BaseModel):
     """An immutable model whose validator is built on first use, to keep start-up short."""
 
@@ -67,7 +70,7 @@ class TaskRecord(Frozen):
     name: str
     status: TaskStatus
     return_value: str | None = None
-    started: datetime | None = None
+    started: Instant | None = None
     seconds: float | None = None
     error: str | None = None
     inserted: int | None = None
@@ -129,7 +132,7 @@ class TaskStart(Frozen):
     """A task has begun. If nothing follows, it was in flight when the run died."""
 
     name: str
-    started: datetime
+    started: Instant
 
 
 Record = RunPlan | TaskStart | TaskRecord | CheckRecord

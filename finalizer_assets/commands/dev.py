@@ -15,8 +15,8 @@ def dev(port: int) -> NoReturn:
     target = ["-w", "workspace.yaml"] if has_workspace else ["-m", "finalizer_assets.definitions"]
     defaults = {
         f"{PREFIX}UI_URL": f"http://127.0.0.1:{port}",
-        # Dagster would point to `dg`, which needs a project laid out in its own way.
-        "PYTHONWARNINGS": "ignore:Function `dev_command` is superseded",
+        # Dagster would point to `dg`, and warn of a parameter that only it passes.
+        "PYTHONWARNINGS": "ignore:Function `dev_command` is superseded,ignore:Parameter `owners`",
     }
     environment = defaults | dict(os.environ) | {f"{PREFIX}PROJECT": str(root)}
     command = [sys.executable, "-m", "dagster", "dev", *target, "--port", str(port)]

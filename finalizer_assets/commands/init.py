@@ -17,6 +17,7 @@ _SAMPLE_SETTINGS = {
     "mail_to": "data-team@example.com",
     "allowed_recipients": "@example.com",
     "ui_url": "http://127.0.0.1:3000",
+    "send_timeout": "15 seconds",
     "lock_wait": "10 minutes",
 }
 

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -18,7 +18,7 @@ from finalizer_assets.finalizer.summary import Summary, check_outcome, task_outc
 from finalizer_assets.instance import internals
 from finalizer_assets.instance.events import FINALLY_OF_TAG
 from finalizer_assets.project.config import Notify
-from finalizer_assets.project.model import Project
+from finalizer_assets.project.model import Pipeline, Project
 from finalizer_assets.project.settings import Redactor
 from finalizer_assets.records import CheckRecord, Outcome, TaskRecord, TaskStatus
 
@@ -81,7 +81,6 @@ def summarize_run(
         finally_of = run.tags.get(FINALLY_OF_TAG)
         can_rerun = name in project.pipelines and not finally_of
         went_wrong = draft.outcome in (Outcome.FAILED, Outcome.CANCELLED)
-        command = shlex.join(["finalizer-assets", "run", name, *arguments])
         summary = Summary(
             run_id=run.run_id,
             pipeline=name,
@@ -93,11 +92,25 @@ def summarize_run(
             started=started,
             ended=max(log.last_sign_of_life or started, started),
             timezone=draft.timezone,
-            rerun=command if can_rerun and went_wrong else None,
+            rerun=_rerun(project.pipelines[name], draft, arguments)
+            if can_rerun and went_wrong
+            else None,
             finally_of=finally_of,
         )
         summaries.append(Summary.model_validate(_scrub(summary.model_dump(), redact)))
     return summaries
+
+
+def _rerun(pipeline: Pipeline, draft: _Draft, arguments: Sequence[str]) -> str:
+    """Never wider than the run was: it may have ignored breaks, or rebuilt tables."""
+    command = ["finalizer-assets", "run", pipeline.name, *arguments]
+    if draft.planned and (len(draft.planned) < len(pipeline.tasks) or "--full-refresh" in command):
+        done = {task.name for task in draft.tasks if task.status is TaskStatus.SUCCEEDED}
+        command += [
+            "--select",
+            ",".join([n for n in draft.planned if n not in done] or draft.planned),
+        ]
+    return shlex.join(command)
 
 
 def _drafts(log: RunLog, run: dg.DagsterRun, project: Project) -> dict[str, _Draft]:

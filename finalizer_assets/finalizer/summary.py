@@ -1,12 +1,11 @@
 """The summary: what one run did for one pipeline. Its JSON is a public format."""
 
-from datetime import datetime
-
 from finalizer_assets.records import (
     CheckRecord,
     CheckStatus,
     Criticality,
     Frozen,
+    Instant,
     Outcome,
     TaskRecord,
     TaskStatus,
@@ -26,15 +25,15 @@ class Summary(Frozen):
     checks: tuple[CheckRecord, ...] = ()
     errors: tuple[str, ...] = ()
     """What went wrong outside any task: mistakes in the project, or the end of the run itself."""
-    started: datetime
-    ended: datetime
+    started: Instant
+    ended: Instant
     timezone: str = "UTC"
     rerun: str | None = None
     """The command that tries again."""
     finally_of: str | None = None
     """For a run of `finally` scripts, the id of the run that it followed."""
     recovered: bool = False
-    held_since: dict[str, datetime] = {}  # noqa: RUF012 (pydantic copies it)
+    held_since: dict[str, Instant] = {}  # noqa: RUF012 (pydantic copies it)
     """For each break that holds tasks, when it began to."""
     format_version: int = FORMAT_VERSION
 

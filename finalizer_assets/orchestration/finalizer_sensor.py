@@ -53,7 +53,7 @@ def build_finalizer_sensor(
     def finalizer(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         worker = Finalizer(
             context.instance,
-            lambda: current_project(folder),
+            lambda: current_project(folder, environment()),
             environment(),
             location=_location(context),
             notify=notify,

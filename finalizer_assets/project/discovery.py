@@ -14,12 +14,17 @@ from finalizer_assets.project.model import Check, Pipeline, Project, Task
 from finalizer_assets.project.settings import read_environment
 
 
-def current_project(root: Path) -> Project:
-    """The project as it is on disk. It is read again only when one of its files has changed."""
-    paths = [str(root / ".env")]
+def current_project(root: Path, environment: Mapping[str, str] | None = None) -> Project:
+    """The project as it is on disk. It is read again only when a file or a variable has changed."""
+    try:
+        variables = read_environment(root) if environment is None else environment
+    except UserError:
+        # Whoever reads the settings reports this. The definitions have to load all the same.
+        variables = os.environ
+    paths: list[str] = []
     for folder, _, names in os.walk(root / "sql", followlinks=True):
         paths += (f"{folder}/{name}" for name in names)
-    return _cached_project(root, tuple(map(_version, paths)))
+    return _cached_project(root, frozenset(variables.items()), tuple(map(_version, paths)))
 
 
 def _version(path: str) -> tuple[object, ...]:
@@ -31,13 +36,10 @@ def _version(path: str) -> tuple[object, ...]:
 
 
 @lru_cache(maxsize=1)
-def _cached_project(root: Path, _versions: object) -> Project:
-    try:
-        environment = read_environment(root)
-    except UserError:
-        # Whoever reads the settings reports this. The definitions have to load all the same.
-        environment = dict(os.environ)
-    return read_project(root, environment)
+def _cached_project(
+    root: Path, variables: frozenset[tuple[str, str]], _versions: object
+) -> Project:
+    return read_project(root, dict(variables))
 
 
 def read_project(root: Path, environment: Mapping[str, str]) -> Project:
@@ -61,6 +63,12 @@ def read_project(root: Path, environment: Mapping[str, str]) -> Project:
             for one, other in (task, first), (first, task):
                 message = f"{other.file} makes `{task.name}` too. Rename one of them."
                 mistakes[one.pipeline].append(Mistake(one.file, 1, message))
+
+    for name, task in tasks.items():
+        load = tasks.get(name.removesuffix("_rejects"), task)
+        if load is not task and getattr(load.header, "max_bad_rows", 0):
+            message = f"`{name}` is where {load.name} puts its bad rows. Rename this task."
+            mistakes[task.pipeline].append(Mistake(task.file, 1, message))
 
     graph = Graph(tasks, {name: pipeline.database for name, pipeline in pipelines.items()})
     project = Project(

@@ -24,6 +24,9 @@ _SETTINGS = {
     "storage_compatibility_version": "v1.4.0",
     # Closing checkpoints anyway. At the default of 16 MB, a run of many tasks does so repeatedly.
     "checkpoint_threshold": "256MB",
+    # Memory that one large task frees is kept for the next, not handed back and faulted in again.
+    "allocator_flush_threshold": "1GB",
+    "allocator_bulk_deallocation_flush_threshold": "2GB",
 }
 
 

@@ -78,6 +78,7 @@ class DeliveryLog:
         self._table = table
         stored = sorted(_select(connection, f"table_name = {literal(table)}"))
         self.last_load_id = max((delivery.load_id or 0 for delivery in stored), default=0)
+        self._has_given_an_id = False
         self._last_position = self._last_saved = stored[-1].position if stored else 0
         self._by_path: defaultdict[str, dict[int, Delivery]] = defaultdict(dict)
         self._changes: dict[int, Delivery | None] = {}
@@ -98,6 +99,11 @@ class DeliveryLog:
         return history[max(history)] if history else None
 
     def next_load_id(self) -> int:
+        """Ids rise across all tables, so that they order the arrivals in a union of loads too."""
+        if not self._has_given_an_id:
+            self._has_given_an_id = True
+            query = "select coalesce(max(load_id), 0) from _finalizer.deliveries"
+            [(self.last_load_id,)] = self._connection.execute(query).fetchall()
         self.last_load_id += 1
         return self.last_load_id
 
