@@ -13,6 +13,11 @@ event_log_storage:
   class: EventLogStorage
   config:
     base_dir: {env: DAGSTER_HOME}
+schedule_storage:
+  module: finalizer_assets.instance.storage
+  class: ScheduleStorage
+  config:
+    base_dir: {env: DAGSTER_HOME}
 
 # Runs on one database take turns by themselves, so a queue would only delay their start.
 run_coordinator:

@@ -22,6 +22,7 @@ from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
 from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
 from dagster._core.storage.event_log.schema import AssetKeyTable, SqlEventLogStorageTable
 from dagster._core.storage.runs import SqliteRunStorage
+from dagster._core.storage.schedules import SqliteScheduleStorage
 from dagster._serdes import ConfigurableClassData
 
 Watcher = Callable[[dg.EventLogEntry, str], None]
@@ -62,6 +63,14 @@ class RunStorage(SqliteRunStorage):
 
     def connect(self) -> AbstractContextManager[sa.Connection]:  # type: ignore[override]
         return _engine(self._conn_string, "full", os.getpid()).begin()
+
+
+class ScheduleStorage(SqliteScheduleStorage):
+    @classmethod
+    def from_config_value(cls, inst_data: ConfigurableClassData | None, config_value: Any) -> Self:
+        folder = Path(config_value["base_dir"], "schedules")
+        _set_up_once(folder, SqliteScheduleStorage.from_local)
+        return cls(f"sqlite:///{folder / 'schedules.db'}", inst_data)
 
 
 class EventLogStorage(ConsolidatedSqliteEventLogStorage):
