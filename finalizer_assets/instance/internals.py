@@ -145,6 +145,13 @@ def step_tags(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[Mapping[
     return [step.tags or {} for step in plan.steps if step.key in plan.step_keys_to_execute]
 
 
+def tags_of_crashed_step(event: dg.DagsterEvent, plan: Any) -> Mapping[str, str]:
+    """Empty, unless the event says that a step raised something other than `dg.Failure`."""
+    if event.is_step_failure and event.step_failure_data.user_failure_data is None:
+        return plan.get_step_by_key(event.step_key).tags or {}
+    return {}
+
+
 def add_tags(instance: dg.DagsterInstance, run: dg.DagsterRun, tags: Mapping[str, str]) -> None:
     instance.add_run_tags(run.run_id, tags)
 

@@ -9,6 +9,7 @@ import dagster as dg
 
 from finalizer_assets.instance import internals
 from finalizer_assets.instance.liveness import attend
+from finalizer_assets.orchestration.placement import DATABASE_TAG
 
 _IN_PROCESS_CONFIG = {
     "retries": {"enabled": {}},
@@ -35,7 +36,8 @@ class _AttendedExecutor(dg.Executor):
         self._executing = threading.current_thread() is threading.main_thread()
         attend(instance, run.run_id, self._interrupt)
         try:
-            yield from self._inner.execute(plan_context, execution_plan)
+            events = self._inner.execute(plan_context, execution_plan)
+            yield from _blaming_the_run(events, instance, execution_plan)
         except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
             self._executing = False
             if internals.run_status(instance, run.run_id) is dg.DagsterRunStatus.STARTED:
@@ -48,6 +50,21 @@ class _AttendedExecutor(dg.Executor):
         """The UI can only mark a run from the command line as CANCELING. This makes it stop."""
         if self._executing:
             signal.raise_signal(signal.SIGINT)
+
+
+def _blaming_the_run(
+    events: Iterator[dg.DagsterEvent], instance: dg.DagsterInstance, plan: Any
+) -> Iterator[dg.DagsterEvent]:
+    """Dagster's run retries follow a run that crashed, and can be told to leave failed steps.
+
+    A SQL step that a restart of PostgreSQL broke is of the first kind, so it ends the run as one.
+    """
+    crashed = False
+    for event in events:
+        crashed |= DATABASE_TAG in internals.tags_of_crashed_step(event, plan)
+        yield event
+    if crashed and internals.is_postgres(instance):
+        raise RuntimeError("A step broke off before its tasks were done.")
 
 
 @dg.executor(name="finalizer_in_process")
