@@ -1,0 +1,131 @@
+"""The hosts of a daemon and two workers, each a folder of its own, and what a user does there."""
+
+import json
+import shutil
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+
+import filelock
+
+from tests.cluster.services import DEPLOY, dotenv_for, sql, unit
+from tests.projects import REPOSITORY, Folder, wait_until
+from tests.servers import HOST, free_port
+
+QUEUES = {"daemon": "", "north": "north,dagster", "south": "south"}
+FINISHED = ("SUCCESS", "FAILURE", "CANCELED")
+_LOCATION = {"repositoryLocationName": "finalizer_assets", "repositoryName": "__repository__"}
+_LAUNCH = """mutation($run: ExecutionParams!) { result: launchRun(executionParams: $run) {
+    ... on LaunchRunSuccess { run { runId } } ... on Error { message } } }"""
+_TERMINATE = "mutation($id: String!) { result: terminateRun(runId: $id) { __typename } }"
+
+
+def eventually(condition):
+    """Patient, and slow to ask again, since each look costs a login on cores that the runs need."""
+    return wait_until(lambda: condition() or time.sleep(0.3), timeout=180)
+
+
+class Cluster:
+    def __init__(self, folder, postgres, redis, smtp):
+        self.folder = folder
+        self.postgres = postgres
+        self.redis = redis
+        self.smtp = smtp
+        self.hosts = {name: self._host(name, queues) for name, queues in QUEUES.items()}
+        self._port = free_port()
+        self.services = {
+            "daemon": unit("daemon", folder / "daemon"),
+            "webserver": unit("webserver", folder / "daemon", self._port),
+            "north": unit("worker", folder / "north"),
+            "south": unit("worker", folder / "south"),
+        }
+
+    def _host(self, name, queues):
+        host = Folder(self.folder / name)
+        mail = "".join(f"{key}={value}\n" for key, value in self.smtp.environment.items())
+        host.write(".env", dotenv_for(host.root, self.postgres, self.redis.port, queues) + mail)
+        host.write("var/cluster/dagster.yaml", (DEPLOY / "dagster.yaml").read_text())
+        shutil.copy(REPOSITORY / "workspace.yaml", host.root)
+        return host
+
+    def deploy(self, path, text):
+        for host in self.hosts.values():
+            host.write(f"sql/{path}", text)
+
+    def wait_until_ready(self):
+        def ui_answers():
+            with suppress(OSError):
+                return self._graphql("{ result: version }")
+
+        eventually(ui_answers)
+        eventually(lambda: sql(self.postgres, "select 1 from job_ticks where status = 'SKIPPED'"))
+        for worker in "north", "south":
+            eventually(lambda worker=worker: " ready." in self.services[worker].log.read_text())
+
+    def launch(self, job, **tags):
+        return self._launch({"jobName": job}, tags)
+
+    def materialize(self, *tables, **tags):
+        """As the UI's button does."""
+        assets = [{"path": table.split(".")} for table in tables]
+        return self._launch({"jobName": "__ASSET_JOB", "assetSelection": assets}, tags)
+
+    def terminate(self, run_id):
+        assert self._graphql(_TERMINATE, id=run_id) == {"__typename": "TerminateRunSuccess"}
+
+    def _launch(self, selector, tags):
+        metadata = {"tags": [{"key": key, "value": value} for key, value in tags.items()]}
+        run = {"selector": _LOCATION | selector, "executionMetadata": metadata}
+        result = self._graphql(_LAUNCH, run=run)
+        assert "run" in result, result
+        return result["run"]["runId"]
+
+    def _graphql(self, query, **variables):
+        request = urllib.request.Request(
+            f"http://{HOST}:{self._port}/graphql",
+            json.dumps({"query": query, "variables": variables}).encode(),
+            {"Content-Type": "application/json"},
+        )
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(request, timeout=240) as response:
+            return json.load(response)["data"]["result"]
+
+    def runs(self):
+        """The status of each, by id."""
+        return dict(sql(self.postgres, "select run_id, status from runs"))
+
+    def tagged(self, key, value):
+        """The id of the first run with this tag, once there is one."""
+        query = "select run_id from run_tags where key = %s and value = %s order by id"
+        return eventually(lambda: sql(self.postgres, query, key, value))[0][0]
+
+    def retry_of(self, run_id):
+        return self.tagged("dagster/parent_run_id", run_id)
+
+    def wait_for_event(self, run_id, text):
+        query = "select 1 from event_logs where run_id = %s and strpos(event, %s) > 0"
+        eventually(lambda: sql(self.postgres, query, run_id, text))
+
+    def mails(self, run_id):
+        return [mail for mail in self.smtp.messages if mail.run_id == run_id]
+
+    def summary(self, run_id):
+        """As the daemon's host stored it, once it has been mailed."""
+        eventually(lambda: self.mails(run_id))
+        [path] = (self.folder / "daemon/var/reports").glob(f"*/{run_id}.json")
+        return json.loads(path.read_text())
+
+    def rows(self, host, database, query):
+        folder = Folder(self.folder / host)
+        folder.database = folder.root / f"var/{database}.duckdb"
+        with self.occupying(host, database):
+            return folder.sql(query)
+
+    def databases(self):
+        return sorted(str(p.relative_to(self.folder)) for p in self.folder.rglob("*.duckdb"))
+
+    @contextmanager
+    def occupying(self, host, database):
+        """Takes a turn on a database, so that a run which has started waits there."""
+        with filelock.FileLock(self.folder / host / f"var/{database}.duckdb.lock", timeout=240):
+            yield
