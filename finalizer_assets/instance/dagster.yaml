@@ -21,8 +21,8 @@ schedule_storage:
 
 # Runs on one database take turns by themselves, so a queue would only delay their start.
 run_coordinator:
-  module: dagster.core.run_coordinator
-  class: DefaultRunCoordinator
+  module: finalizer_assets.instance.coordinator
+  class: RunCoordinator
 
 # SQL prints nothing, and capturing output starts four more processes for each run.
 # Remove this to see what your Python assets print in the UI.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 import dagster as dg
 import sqlalchemy as sa
 from dagster._core.events import EngineEventData
+from dagster._core.run_coordinator import DefaultRunCoordinator as DefaultRunCoordinator
 from dagster._core.storage.runs.schema import KeyValueStoreTable, RunsTable
 from dagster._core.storage.runs.sql_run_storage import SqlRunStorage
 
@@ -127,6 +128,10 @@ def keys_between(instance: dg.DagsterInstance, low: str, high: str) -> list[str]
 def planned_assets(instance: dg.DagsterInstance, run_id: str) -> list[dg.AssetKey]:
     entries = instance.all_logs(run_id, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
     return [key for entry in entries if (key := entry.get_dagster_event().asset_key)]
+
+
+def assets_of(job: dg.JobDefinition) -> Collection[dg.AssetKey]:
+    return set(job.asset_layer.executable_asset_keys)
 
 
 def planned_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[str]:
