@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import dagster as dg
@@ -10,17 +11,19 @@ from rich.console import Console
 from finalizer_assets.commands.context import find_pipeline, find_project
 from finalizer_assets.commands.progress import showing_progress
 from finalizer_assets.commands.selection import jobs_to_run
-from finalizer_assets.errors import UsageError
+from finalizer_assets.errors import UsageError, UserError
 from finalizer_assets.finalizer import Finalized, Finalizer
 from finalizer_assets.finalizer.terminal import plain, print_summary
 from finalizer_assets.instance import internals
+from finalizer_assets.instance.events import FINALLY_OF_TAG, PIPELINE_TAG
 from finalizer_assets.instance.liveness import attend
+from finalizer_assets.instance.store import STORAGE_ERRORS
 from finalizer_assets.orchestration.finally_jobs import build_finally_job, finally_request
-from finalizer_assets.orchestration.keys import op_name
+from finalizer_assets.orchestration.keys import asset_key, op_name
 from finalizer_assets.orchestration.placement import why_not_here
 from finalizer_assets.orchestration.resources import build_resources, resource_keys
 from finalizer_assets.orchestration.run_config import SqlConfig, run_options
-from finalizer_assets.project.model import Project
+from finalizer_assets.project.model import Pipeline, Project
 from finalizer_assets.project.settings import read_environment
 from finalizer_assets.records import Outcome
 
@@ -77,11 +80,19 @@ class _Command:
     ) -> None:
         run_id = str(uuid.uuid4())
         request = dg.RunRequest(run_config=run_config | _QUIET, tags=tags)
-        with self._finalizer.reserve(run_id):
-            attend(self._instance, run_id, lambda: None)
-            with showing_progress() as on_event:
-                internals.execute_here(self._instance, job, run_id, request, on_event)
-            for result in self._finalizer.finalize(run_id):
+        with ExitStack() as reservation:
+            try:
+                reservation.enter_context(self._finalizer.reserve(run_id))
+                attend(self._instance, run_id, lambda: None)
+                with showing_progress() as on_event:
+                    internals.execute_here(self._instance, job, run_id, request, on_event)
+                results = self._finalizer.finalize(run_id)
+            except STORAGE_ERRORS as error:
+                pipelines, follows = self._in(job), request.tags.get(FINALLY_OF_TAG)
+                for result in self._finalizer.finalize_unlogged(run_id, pipelines, follows, error):
+                    self._show(result)
+                raise UserError("The next run will carry on from what was committed.") from error
+            for result in results:
                 self._results.append(result)
                 if not result.summary.finally_of or _went_wrong(result):
                     self._show(result)
@@ -95,6 +106,15 @@ class _Command:
         self._due += self._finalizer.due_finally()
         while self._due:
             self._run_finally(*self._due.pop(0))
+
+    def _in(self, job: dg.JobDefinition) -> list[Pipeline]:
+        """The pipelines that a job runs."""
+        keys, own = internals.assets_of(job), job.run_tags.get(PIPELINE_TAG)
+        return [
+            pipeline
+            for name, pipeline in self._project.pipelines.items()
+            if name == own or any(asset_key(task.name) in keys for task in pipeline.tasks)
+        ]
 
     def _run_finally(self, name: str, run_id: str) -> None:
         project, pipeline = self._project, self._project.pipelines[name]

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -28,8 +28,9 @@ from finalizer_assets.instance.liveness import end_dead_runs
 from finalizer_assets.instance.locks import holding
 from finalizer_assets.instance.store import STORAGE_ERRORS, Store
 from finalizer_assets.project.config import Notify
-from finalizer_assets.project.model import Project
+from finalizer_assets.project.model import Pipeline, Project
 from finalizer_assets.project.settings import Redactor
+from finalizer_assets.records import Outcome
 
 _RESERVE_WAIT_SECONDS = 5
 _RECORD_FOR_SECONDS = 15
@@ -82,9 +83,32 @@ class Finalizer:
         try:
             results = self._recorder(scope).record(run, summaries)
         except STORAGE_ERRORS as error:
-            return [self._send_unrecorded(scope, summary, error) for summary in summaries]
+            note = f"The Dagster instance could not record the summary ({_reason(error)})."
+            return [self._send_unrecorded(scope, summary, note) for summary in summaries]
         sent = self._send_now(scope, [key for result in results for key in result.entry.messages])
         return [Finalized.of(r, [sent[key] for key in r.entry.messages]) for r in results]
+
+    def finalize_unlogged(
+        self, run_id: str, pipelines: Iterable[Pipeline], finally_of: str | None, error: Exception
+    ) -> list[Finalized]:
+        """For a run whose instance failed under it, so that there is no event log to go by."""
+        scope, now = self._scope(), self._clock()
+        problem = self._redactor(scope)(f"The Dagster instance failed: {_reason(error)}.")
+        summaries = (
+            Summary(
+                run_id=run_id,
+                pipeline=pipeline.name,
+                status=dg.DagsterRunStatus.FAILURE.value,
+                outcome=Outcome.FAILED,
+                errors=(problem,),
+                started=now,
+                ended=now,
+                timezone=pipeline.config.timezone,
+                finally_of=finally_of,
+            )
+            for pipeline in pipelines
+        )
+        return [self._send_unrecorded(scope, summary) for summary in summaries]
 
     def summaries(self, run_id: str) -> list[Summary]:
         """As they were sent, or would be. It changes nothing."""
@@ -149,13 +173,11 @@ class Finalizer:
     def _record(self, scope: Scope, run: dg.DagsterRun) -> list[Recorded]:
         return self._recorder(scope).record(run, self._summarize(scope, run))
 
-    def _send_unrecorded(self, scope: Scope, summary: Summary, error: Exception) -> Finalized:
+    def _send_unrecorded(self, scope: Scope, summary: Summary, *notes: str) -> Finalized:
         """With a full disk, a repeat under the same Message-ID is better than silence."""
-        reason = getattr(error, "orig", error)
-        note = f"The Dagster instance could not record the summary ({reason})."
         parcels = self._recorder(scope).parcels(summary, summary.run_id)
         tried = [self._courier(scope).attempt(*parcel) for parcel in parcels]
-        return Finalized.of(Recorded(summary, brief(summary), notes=[note]), tried)
+        return Finalized.of(Recorded(summary, brief(summary), notes=[*notes]), tried)
 
     def _resend(self, scope: Scope, result: Recorded) -> Finalized:
         """A message that is still waiting is tried, and not joined by a copy."""
@@ -211,6 +233,11 @@ class Finalizer:
 
     def _courier(self, scope: Scope) -> Courier:
         return Courier(self._instance, self._channels(scope), self._clock, self._redactor(scope))
+
+
+def _reason(error: Exception) -> str:
+    """The database's own words, without the statement that SQLAlchemy adds."""
+    return str(getattr(error, "orig", error)).strip()
 
 
 def _reservation(run_id: str) -> str:

@@ -28,6 +28,7 @@ from dagster._serdes import ConfigurableClassData
 Watcher = Callable[[dg.EventLogEntry, str], None]
 
 _BUSY_SECONDS = 60
+_DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 _INSERT_EVENT = SqlEventLogStorageTable.insert()
 _INSERT_ASSET = AssetKeyTable.insert()
 _UPDATE_ASSET = AssetKeyTable.update().where(AssetKeyTable.c.asset_key == sa.bindparam("which"))
@@ -40,8 +41,15 @@ def _engine(url: str, synchronous: str, _process: int) -> sa.Engine:
     def on_connect(connection: sqlite3.Connection, _: object) -> None:
         connection.execute(f"pragma synchronous = {synchronous}")
 
+    def on_error(context: sa.engine.ExceptionContext) -> None:
+        """SQLAlchemy's own error would quote the statement, and not say which disk to look at."""
+        error = context.original_exception
+        if getattr(error, "sqlite_errorname", "").startswith(_DISK_ERRORS):
+            raise OSError(f"{engine.url.database} cannot be written: {error}")
+
     engine = sa.create_engine(url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
     sa.event.listen(engine, "connect", on_connect)
+    sa.event.listen(engine, "handle_error", on_error)
     return engine
 
 
