@@ -109,7 +109,7 @@ class Folder:
 
     def sql(self, statement):
         """As another program would."""
-        self.database.parent.mkdir(exist_ok=True)
+        self.database.parent.mkdir(parents=True, exist_ok=True)
         with duckdb.connect(self.database) as connection:
             return connection.execute(statement).fetchall()
 

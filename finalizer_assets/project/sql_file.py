@@ -1,7 +1,7 @@
 """Takes a SQL file apart: its description, its header and its statements."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -35,6 +35,17 @@ def read_text(path: Path, file: str) -> str:
     return text
 
 
+def _aligned(lines: Iterable[str]) -> Iterator[str]:
+    """The spaces after `--|` mean nothing, except below a key such as `aliases:`."""
+    parent_indent = None
+    for line in lines:
+        indent = len(line) - len(line.lstrip())
+        if line and (parent_indent is None or indent <= parent_indent):
+            line = line.lstrip()
+            parent_indent = indent if re.fullmatch(r"[\w -]+:\s*(#.*)?", line) else None
+        yield line
+
+
 class SqlFile:
     def __init__(self, path: Path, file: str, environment: Mapping[str, str], catalog: str) -> None:
         self.file = file
@@ -52,11 +63,11 @@ class SqlFile:
                 raise self.error(number, "move this header line above the SQL")
             if at_top:
                 is_header = line.startswith("--|")
-                header.append(line[3:].expandtabs(1).removeprefix(" ") if is_header else "")
+                header.append(line[3:].expandtabs(1) if is_header else "")
                 if line.startswith("--") and not is_header:
                     description.append(line.lstrip("-").strip())
         self.description = "\n".join(description).strip()
-        self.header = YamlSource("\n".join(header), file, environment)
+        self.header = YamlSource("\n".join(_aligned(header)), file, environment)
 
     def error(self, line: int, message: str) -> ProjectError:
         return ProjectError(Mistake(self.file, line, message))

@@ -44,9 +44,9 @@ class YamlSource:
         except RecursionError:
             raise ProjectError(Mistake(file, 1, f"nested more than {MAX_DEPTH} deep")) from None
         except yaml.YAMLError as error:
-            mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
-            if getattr(error, "context", "") in ("while parsing a block mapping", None):
-                mark = getattr(error, "problem_mark", None)
+            # A bracket or a quote that is left open is noticed only much later.
+            is_open = re.search("flow|quoted|simple key", getattr(error, "context", None) or "")
+            mark = getattr(error, "context_mark" if is_open else "problem_mark", None)
             problem = getattr(error, "problem", None) or "it holds a control character"
             line = min(mark.line + 1, len(text.splitlines())) if mark else 1
             message = f"this is not valid YAML: {problem}. {_TYPING_HINT}"

@@ -30,10 +30,9 @@ class Column(NamedTuple):
 
 def describe(connection: DuckDBPyConnection, query: str) -> list[Column]:
     """The columns of a query, which is bound but not run."""
-    relation = connection.sql(query)
+    rows = connection.execute(f"describe {query}").fetchall()
     # A bare `null` has no type of its own.
-    types = (str(type_).replace('"NULL"', "INTEGER") for type_ in relation.types)
-    return list(map(Column, relation.columns, types))
+    return [Column(name, type_.replace('"NULL"', "INTEGER")) for name, type_, *_ in rows]
 
 
 def stored_columns(connection: DuckDBPyConnection, table: str) -> list[Column] | None:

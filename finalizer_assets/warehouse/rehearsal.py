@@ -81,7 +81,7 @@ class Rehearsal:
             run_view(session, task)
         elif task.kind is Kind.SCRIPT:
             self._rehearse_script(task)
-        else:
+        elif task.statements[0].tree:  # A pivot's columns depend on its rows.
             self._rehearse_query(task)
 
     def _create_empty(self, task: Task, _: loading.LoadContext) -> loading.Loaded:

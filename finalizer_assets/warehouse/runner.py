@@ -106,9 +106,11 @@ class Runner:
             try:
                 record, results = self._write(task, checks, started)
                 return record.model_copy(update={"attempts": attempt}), results
-            except (UserError, duckdb.Error, OSError) as error:
+            except Cancelled:
+                raise
+            except Exception as error:
                 if attempt > task.retries or isinstance(error, Refusal | ProjectError):
-                    message = f"{error}{self._hint_for(task)}"
+                    message = _in_words(error) + self._hint_for(task)
                     failed = TaskStatus.FAILED
                     return TaskRecord(
                         name=task.name, status=failed, error=message, attempts=attempt
@@ -148,8 +150,10 @@ class Runner:
             if any(TASK_RUNS in assertion.query.reads for assertion in check.assertions):
                 fill_task_runs(self._session, [*self._records.values(), *own])
             result = self._worker.run(partial(evaluate, self._session, check), timeout)
-        except (UserError, duckdb.Error) as error:
-            result = check_record(check, CheckStatus.ERROR, str(error))
+        except Cancelled:
+            raise
+        except Exception as error:
+            result = check_record(check, CheckStatus.ERROR, _in_words(error))
         ignored = self._ignores(check) and result.status is not CheckStatus.PASSED
         return result.model_copy(update={"ignored": ignored})
 
@@ -169,3 +173,9 @@ class Runner:
         if unbuilt and unbuilt != [task.name]:
             return f"\n{unbuilt[0]} has not been built yet. Select it too: +{task.name}"
         return ""
+
+
+def _in_words(error: Exception) -> str:
+    """Even an error that nobody foresaw stops only its own task."""
+    foreseen = isinstance(error, UserError | duckdb.Error | OSError)
+    return str(error) if foreseen else f"{type(error).__name__}: {error}"

@@ -84,7 +84,13 @@ class Session:
         """Keeps a query's rows in a temporary table, which a commit frees if large. Counts them."""
         if not self._little_work:
             self._scratch.add(name)
-        return int(self.value(f"create or replace temp table {name} as {query}"))
+        return self.fill(name, f"create or replace temp table {name} as {query}")
+
+    def fill(self, table: str, statement: str) -> int:
+        """Runs a statement that gives an empty table its rows, and counts them."""
+        # DuckDB runs a pivot as several statements, and then returns no count.
+        counted = self.execute(statement) or self.execute(f"select count(*) from {table}")
+        return int(counted[0][0])
 
     def create_schema_of(self, table: str) -> None:
         schema = table.partition(".")[0]

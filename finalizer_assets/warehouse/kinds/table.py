@@ -35,7 +35,8 @@ def _rebuild(session: Session, task: Task, query: Query, reading: Reading) -> Ta
     # The table is in the order of the query's `order by`, as `create table as` would leave it.
     ordered = "order" in query.sql.lower()
     session.execute(f"set preserve_insertion_order = {ordered}")
-    rows = session.value(f"insert into {quoting.table(task.name)} select * from ({query.sql})")
+    table = quoting.table(task.name)
+    rows = session.fill(table, f"insert into {table} select * from ({query.sql})")
     session.execute("set preserve_insertion_order = false")
     session.ledger.note_object(task.name, "table")
     Changes(session, task.name).drop_log()

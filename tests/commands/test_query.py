@@ -1,0 +1,28 @@
+import pytest
+
+
+@pytest.fixture
+def shop(project):
+    project.orders().deliver("orders_1", '1,1,"a, b"', "2,1,")
+    project.run()
+    return project
+
+
+def test_piped_it_prints_csv(shop, cli):
+    assert (
+        cli("query", "from raw.orders order by id;").out == 'id,version,status\n1,1,"a, b"\n2,1,\n'
+    )
+
+
+def test_it_knows_the_tables_of_a_schema(shop, cli):
+    assert cli("query", "select table_id, row_count from raw.__TABLES__").out.endswith("orders,2\n")
+
+
+@pytest.mark.parametrize("sql", ["delete from raw.orders", "select 1; drop table raw.orders", ""])
+def test_it_changes_nothing(shop, cli, sql):
+    assert "only reads" in cli("query", sql, exit_code=2).err
+    assert len(shop.rows("raw.orders")) == 2
+
+
+def test_a_mistake_gets_duckdbs_message(shop, cli):
+    assert "orders" in cli("query", "from raw.order", exit_code=1).err

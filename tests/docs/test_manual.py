@@ -1,0 +1,117 @@
+import re
+import runpy
+import shlex
+
+import click
+import dagster as dg
+import pytest
+
+from finalizer_assets.cli import cli as commands
+from finalizer_assets.project.config import Notify, PipelineConfig
+from finalizer_assets.project.headers import CheckHeader, LoadHeader, MergeHeader
+from finalizer_assets.project.settings import PREFIX, Settings
+from tests.docs.pages import blocks, page, section
+from tests.projects import REPOSITORY
+
+
+def all_commands(group=commands, prefix=""):
+    for name, command in group.commands.items():
+        yield prefix + name, command
+        if isinstance(command, click.Group):
+            yield from all_commands(command, f"{name} ")
+
+
+def test_the_tutorial_does_what_it_says(project, cli):
+    shown, ran = "", 0
+    for block in blocks(page("tutorial")):
+        if block.path:
+            project.write(block.path, block.text)
+        elif block.language == "sh":
+            shown = ""
+            for line in block.text.splitlines():
+                exit_code = 1 if "# exits with 1" in line else 0
+                shown += cli(*shlex.split(line, comments=True)[1:], exit_code=exit_code).out
+                ran += 1
+        else:
+            assert [line for line in block.text.splitlines() if line not in shown] == [], shown
+    assert ran > 8
+    assert len(project.rows("raw.sales")) == 4
+
+
+@pytest.mark.parametrize("model", [PipelineConfig, Notify, LoadHeader, MergeHeader, CheckHeader])
+def test_the_reference_has_every_key(model):
+    assert [key for key in model.model_fields if f"`{key}`" not in page("reference")] == []
+
+
+def test_the_reference_has_every_setting():
+    names = [PREFIX + name.upper() for name in Settings.model_fields]
+    assert [name for name in names if f"`{name}`" not in page("reference")] == []
+
+
+@pytest.mark.parametrize(("name", "command"), all_commands())
+def test_each_command_is_in_the_reference_with_its_options_and_has_an_example(name, command, cli):
+    [row] = re.findall(
+        rf"^\| `{name}(?: [A-Z\[].*?)?` \|.*", section("reference", "Commands"), re.M
+    )
+    text = section("reference", "Commands") if name == "run" else row
+    options = [p.opts[0] for p in command.params if isinstance(p, click.Option)]
+    assert [option for option in options if f"`{option}" not in text] == []
+    assert f"Example:\n    finalizer-assets {name}" in cli(*name.split(), "--help").out
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
+    for source in pages:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text()):
+            target = source.parent / path if path else source
+            assert target.exists(), (source.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+                ]
+    listed = (REPOSITORY / "README.md").read_text()
+    assert [p.name for p in REPOSITORY.glob("docs/*.md") if f"docs/{p.name}" not in listed] == []
+
+
+def example(project, monkeypatch, heading):
+    for block in blocks(section("python", heading)):
+        project.write(block.path, block.text)
+    monkeypatch.chdir(project.root)
+    return runpy.run_path(block.path)["defs"]
+
+
+def tick(defs, instance):
+    context = dg.build_sensor_context(instance=instance, definitions=defs)
+    defs.resolve_sensor_def("finalizer").evaluate_tick(context)
+
+
+@pytest.fixture
+def instance(tmp_path, mailbox, monkeypatch):
+    for name, value in mailbox.environment.items():
+        monkeypatch.setenv(name, value)
+    with dg.instance_for_test(temp_dir=str(tmp_path)) as instance:
+        yield instance
+
+
+def test_python_assets_run_above_and_below_the_sql(project, monkeypatch, instance, mailbox):
+    defs = example(project, monkeypatch, "Python assets above and below the SQL")
+    assert defs.resolve_job_def("everything").execute_in_process(instance=instance).success
+    assert (project.root / "prices.txt").read_text() == "EUR 125.00\n"
+    tick(defs, instance)
+    [mail] = mailbox.wait_for(1)
+    assert re.findall(r"ext.rates|dw.prices|price_list", mail.text)[:3] == [
+        "ext/rates",
+        "dw.prices",
+        "price_list",
+    ]
+
+
+def test_the_finalizer_reports_a_job_with_no_sql(project, monkeypatch, instance, mailbox):
+    defs = example(project, monkeypatch, "The finalizer alone")
+    assert defs.resolve_job_def("nightly").execute_in_process(instance=instance).success
+    tick(defs, instance)
+    [mail] = mailbox.wait_for(1)
+    assert mail.recipients == ["data-team@example.com"]
+    assert "nightly succeeded" in mail.subject
+    assert "has_customers" in mail.text
