@@ -1,6 +1,7 @@
 """The `finalizer-assets` command. Each command imports its work when it is called."""
 
 import gc
+import io
 import os
 import sys
 from pathlib import Path
@@ -201,6 +202,8 @@ def main() -> NoReturn:
     # and freeing them one by one at exit, would take a third of a small run's time.
     gc.set_threshold(1_000_000)
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has ✅.
     code = invoke(sys.argv[1:])
     try:
         sys.stdout.flush()

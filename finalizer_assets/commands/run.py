@@ -24,7 +24,7 @@ from finalizer_assets.orchestration.placement import why_not_here
 from finalizer_assets.orchestration.resources import build_resources, resource_keys
 from finalizer_assets.orchestration.run_config import SqlConfig, run_options
 from finalizer_assets.project.model import Pipeline, Project
-from finalizer_assets.project.settings import read_environment
+from finalizer_assets.project.settings import read_environment, settings_mistakes
 from finalizer_assets.records import Outcome
 
 FAILED = 1
@@ -43,6 +43,8 @@ def run(
 ) -> int:
     """`settings` are the other fields of the run config. Returns the exit code."""
     project = find_project()
+    for mistake in settings_mistakes(project.root):
+        print(mistake, file=sys.stderr)
     pipelines = [find_pipeline(project, pipeline)] if pipeline else [*project.pipelines.values()]
     config = SqlConfig(vars=_parse_variables(variables), **settings)
     run_options(config, "", {}).check_variables(pipelines)

@@ -17,8 +17,9 @@ MAX_VALUES = 20_000
 MAX_DEPTH = 20
 
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
+_SPACING = re.compile(r"^[ \t\xa0]+|(?<=[:-])\xa0+", re.MULTILINE)
 _TYPING_HINT = (
-    "Write `key: value` with a space after the colon, indent with spaces, and put quotes around"
+    "Write `key: value` with a space after the colon, line up keys, and put quotes around"
     " a value that starts with * or holds `: `, or ${…} inside brackets."
 )
 
@@ -35,6 +36,8 @@ class YamlSource:
         self._environment = environment
         self._lines: dict[KeyPath, int] = {}
         self._mistakes: list[Mistake] = []
+        # YAML takes neither a tab nor the no-break space of a pasted web page for a space.
+        text = _SPACING.sub(lambda match: match[0].replace("\xa0", " ").expandtabs(4), text)
         try:
             if max(text.count("["), text.count("{"), text.count("- ")) > MAX_VALUES // 20:
                 # The C parser recurses without a limit.
