@@ -46,7 +46,7 @@ def build_finally_job(project: Project, pipeline: Pipeline, resource_key: str) -
     @dg.job(
         name=name,
         description=f"Runs sql/{pipeline.name}/finally after each run of the pipeline.",
-        run_tags=run_tags(pipeline),
+        tags=run_tags(pipeline),
         executor_def=finalizer_executor,
     )
     def finally_job() -> None:

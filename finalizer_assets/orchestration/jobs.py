@@ -17,6 +17,7 @@ AssetJob = Any
 
 
 def run_tags(pipeline: Pipeline) -> dict[str, str]:
+    """A job takes them as `tags`, since a launch through GraphQL passes over `run_tags`."""
     return {PIPELINE_TAG: pipeline.name, **queue_tags(pipeline)}
 
 
@@ -28,7 +29,7 @@ def build_job(project: Project, pipeline: Pipeline, only: Sequence[Task] = ()) -
         selection=[asset_key(task.name) for task in only or pipeline.tasks],
         description="\n\n".join(map(str, pipeline.mistakes))
         or f"The tasks in sql/{pipeline.name}.",
-        run_tags=run_tags(pipeline),
+        tags=run_tags(pipeline),
         executor_def=finalizer_executor,
     )
 
@@ -47,7 +48,7 @@ def _failing_job(project: Project, pipeline: Pipeline) -> dg.JobDefinition:
         step.announce([plan_for(pipeline, ())])
         step.finish()
 
-    @dg.job(name=pipeline.job_name, run_tags=run_tags(pipeline), executor_def=finalizer_executor)
+    @dg.job(name=pipeline.job_name, tags=run_tags(pipeline), executor_def=finalizer_executor)
     def failing_job() -> None:
         report_mistakes()
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from finalizer_assets import build_definitions
 from tests.projects import wait_until
 
 CLUSTER_ONLY = (
@@ -68,3 +69,11 @@ def test_validate_refuses_a_query_that_reads_across_databases(project, cli):
     project.task("dw.south", "select place from dw.north", "south")
 
     assert "sql/south/dw/south.sql:1" in cli("validate", exit_code=1).err
+
+
+def test_a_pipelines_jobs_name_their_queue_for_any_launcher(project):
+    project.write("sql/north/finally/audit.sql", "select 1")
+    definitions = build_definitions(root=project.root)
+
+    for job in map(definitions.resolve_job_def, ("north", "north__finally")):
+        assert job.tags["dagster-celery/queue"] == job.run_tags["dagster-celery/queue"] == "north"
