@@ -10,7 +10,12 @@ from finalizer_assets.errors import UsageError, suggest
 from finalizer_assets.instance.home import prepare_home
 from finalizer_assets.project.discovery import current_project
 from finalizer_assets.project.model import Pipeline, Project
-from finalizer_assets.project.settings import project_root, read_environment, read_lock_wait
+from finalizer_assets.project.settings import (
+    project_root,
+    read_duckdb_settings,
+    read_environment,
+    read_lock_wait,
+)
 from finalizer_assets.warehouse.opening import open_warehouse
 from finalizer_assets.warehouse.options import RunOptions
 from finalizer_assets.warehouse.session import Session
@@ -59,5 +64,6 @@ def open_session(project: Project, pipeline: Pipeline, *, read_only: bool) -> It
         lock_wait=read_lock_wait(project.root),
         say=lambda message: print(message, file=sys.stderr),
         read_only=read_only,
+        settings=read_duckdb_settings(project.root),
     ) as connection:
         yield Session(connection, project, pipeline, RunOptions(), read_only=read_only)

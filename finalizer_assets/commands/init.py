@@ -18,6 +18,7 @@ _SAMPLE_SETTINGS = {
     "allowed_recipients": "@example.com",
     "ui_url": "http://127.0.0.1:3000",
     "send_timeout": "15 seconds",
+    "memory_limit": "4GB",
     "lock_wait": "10 minutes",
 }
 

@@ -1,5 +1,6 @@
 """`run`: runs pipelines through Dagster, in this process, and finalizes them."""
 
+import sys
 import uuid
 from collections.abc import Sequence
 from contextlib import ExitStack

@@ -10,7 +10,7 @@ from dagster_duckdb import DuckDBResource
 from pydantic import Field
 
 from finalizer_assets.project.model import Project, dagster_name
-from finalizer_assets.project.settings import read_lock_wait
+from finalizer_assets.project.settings import read_duckdb_settings, read_lock_wait
 from finalizer_assets.warehouse.opening import open_warehouse
 
 
@@ -20,7 +20,7 @@ class WarehouseResource(DuckDBResource):
     The stock one retries in silence for 102 seconds, and leaves the file locked after an error.
     """
 
-    project: str = Field(description="The folder whose `.env` may set FINALIZER_LOCK_WAIT.")
+    project: str = Field(description="The folder whose `.env` holds the settings.")
 
     @contextmanager
     def get_connection(
@@ -30,7 +30,7 @@ class WarehouseResource(DuckDBResource):
             Path(self.database),
             lock_wait=read_lock_wait(Path(self.project)),
             say=say or dg.get_dagster_logger().info,
-            settings=self.connection_config,
+            settings=read_duckdb_settings(Path(self.project)) | self.connection_config,
         ) as connection:
             yield connection
 

@@ -42,6 +42,11 @@ class Settings(Frozen):
         description="How long to wait for a mail server or a heartbeat.",
     )
     ui_url: str | None = Field(default=None, description="Dagster's UI, for links to a run.")
+    memory_limit: str | None = Field(
+        default=None,
+        pattern=r"(?i)^\d+(\.\d+)? ?[kmgt]i?b$",
+        description="For DuckDB, which spills the rest to disk. By default, 80% of the machine's.",
+    )
     lock_wait: Duration = Field(
         default=timedelta(minutes=10),
         description="How long to wait for a warehouse held by others.",
@@ -100,6 +105,11 @@ def settings_mistakes(root: Path) -> list[Mistake]:
 
 def read_lock_wait(root: Path) -> timedelta:
     return _read_alone(root, f"{PREFIX}LOCK_WAIT").lock_wait
+
+
+def read_duckdb_settings(root: Path) -> dict[str, str]:
+    limit = _read_alone(root, f"{PREFIX}MEMORY_LIMIT").memory_limit
+    return {"memory_limit": limit} if limit else {}
 
 
 def read_queues(root: Path) -> tuple[str, ...]:

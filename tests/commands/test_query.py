@@ -26,3 +26,10 @@ def test_it_changes_nothing(shop, cli, sql):
 
 def test_a_mistake_gets_duckdbs_message(shop, cli):
     assert "orders" in cli("query", "from raw.order", exit_code=1).err
+
+
+def test_the_memory_limit_reaches_duckdb(shop, cli):
+    shop.environment["FINALIZER_MEMORY_LIMIT"] = "512MiB"
+    shop.task("dw.limit_", "--| kind: script\nselect current_setting('memory_limit')")
+    assert "512.0 MiB" in cli("run").out
+    assert "512.0 MiB" in cli("query", "select current_setting('memory_limit')").out

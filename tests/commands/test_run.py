@@ -161,3 +161,8 @@ def test_a_finally_script_that_fails_is_reported_and_has_no_finally(shop, cli, m
         first["run_id"],
     )
     assert "no room" in mailbox.wait_for(2)[1].text
+
+
+def test_a_misspelt_setting_is_pointed_out(shop, cli):
+    shop.write(".env", "FINALIZER_ALOWED_RECIPIENTS=@example.com\n")
+    assert "Did you mean `FINALIZER_ALLOWED_RECIPIENTS`?" in cli("run").err

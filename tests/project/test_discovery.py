@@ -153,7 +153,8 @@ def test_files_as_people_save_them_give_the_same_project(project):
         "timezone: Europe/Paris\nnotify: {to: [a@example.com], digest: '17:00'}"
     )
     clean = project.read()
-    typed = "\ufeffTimeZone : europe/paris \r\nnotify:\r\n  To: Team <a@example.com>;\r\n  digest: 17:00\r\n"
+    typed = "\ufeffTimeZone :\xa0europe/paris \r\n"
+    typed += "notify:\r\n\tTo: Team <a@example.com>;\r\n\tdigest: 17:00\r\n"
     (project.root / "sql/shop/pipeline.yaml").unlink()
     (project.root / "sql/shop/pipeline.yml").write_bytes(typed.encode())
     (project.root / "sql/shop/raw/orders.sql").unlink()

@@ -32,7 +32,8 @@ def test_a_task_can_change_its_kind(project):
 def test_a_script_is_one_transaction_and_its_error_has_its_own_line(project):
     project.task(
         "dw.log",
-        "--| kind: script\ncreate table dw.log (n int);\ninsert into dw.log values (1);\n\nselect\n  oops;",
+        "--| kind: script\ncreate table dw.log (n int);\ninsert into dw.log values (1);\n"
+        "\nselect\n  oops;",
     )
     assert project.run()["dw.log"].error.startswith("sql/shop/dw/log.sql:6: ")
     assert project.sql("from duckdb_tables() where table_name = 'log'") == []

@@ -92,7 +92,9 @@ def test_arrival_orders_rows_across_two_loads(project):
         "stg.fixes",
         "--| kind: load\n--| files: landing/fix*\ncreate table stg.fixes (id int, status text)",
     )
-    both = "select id, status, _load_id from stg.orders union all select id, status, _load_id from stg.fixes"
+    both = " union all ".join(
+        f"select id, status, _load_id from stg.{t}" for t in ("orders", "fixes")
+    )
     merge(project, both)
     for name in ("orders_1", "orders_2", "fix_1"):
         project.deliver(name, f"1,1,{name}")

@@ -30,7 +30,7 @@ def after_a_second_delivery(project, sql, header=MERGE):
         'select o.* exclude (version) from "RAW" . "Orders" as o',
         "select orders.id, label from raw.orders left join raw.labels using (status)",
         "select id, label from raw.labels join raw.orders using (status)",
-        "with a as (from views.plain), b as (select id as k, status from a) select k as id, status from b",
+        "with a as (from views.plain), b as (select id as k from a) select k as id from b",
         "select id, status from o: warehouse.raw.orders order by id",
     ],
 )
