@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 
 from finalizer_assets.instance.events import record_of
+from finalizer_assets.instance.internals import FAILED_FROM_OUTSIDE
 from finalizer_assets.records import CheckRecord, Record, RunPlan, TaskRecord, TaskStart
 
 Event = dg.DagsterEventType
@@ -56,7 +57,7 @@ class RunLog:
 
 def read_log(entries: Iterable[dg.EventLogEntry]) -> RunLog:
     log = RunLog()
-    ended = False
+    ended, previous = False, None
     for entry in entries:
         if not (event := entry.dagster_event):
             continue
@@ -64,7 +65,7 @@ def read_log(entries: Iterable[dg.EventLogEntry]) -> RunLog:
         data: Any = event.event_specific_data
         if event.event_type in _ENDINGS:
             ended = True
-            _note_ending(log, event, data)
+            _note_ending(log, event, previous)
         elif not ended:
             log.last_sign_of_life = at
         if log.started is None or event.event_type is Event.RUN_START:
@@ -76,6 +77,7 @@ def read_log(entries: Iterable[dg.EventLogEntry]) -> RunLog:
         else:
             _note_step(step, event.event_type, data, at)
             _note_asset(log, entry, event, data)
+        previous = event if event.is_engine_event and not record else None
     return log
 
 
@@ -92,15 +94,17 @@ def _note_record(log: RunLog, record: Record) -> None:
             log.checks[record.task, record.name] = record
 
 
-def _note_ending(log: RunLog, event: dg.DagsterEvent, data: Any) -> None:
+def _note_ending(log: RunLog, event: dg.DagsterEvent, previous: dg.DagsterEvent | None) -> None:
+    """`previous` is the event before it, if that was a remark of Dagster's own."""
     # A run that is cancelled by force can go on to log its success.
     log.cancelled |= event.event_type is Event.RUN_CANCELED
     if event.event_type is not Event.RUN_SUCCESS and log.ending is None:
-        error = getattr(data, "error", None)
+        cause = previous if previous and event.message == FAILED_FROM_OUTSIDE else event
+        error = getattr(cause.event_specific_data, "error", None)
         if error and event.event_type is Event.RUN_FAILURE:
             log.ending = _describe(error)
         else:
-            log.ending = event.message
+            log.ending = cause.message
 
 
 def _note_step(step: Step, kind: Event, data: Any, at: datetime) -> None:

@@ -12,6 +12,9 @@ from dagster._core.run_coordinator import DefaultRunCoordinator as DefaultRunCoo
 from dagster._core.storage.runs.schema import KeyValueStoreTable, RunsTable
 from dagster._core.storage.runs.sql_run_storage import SqlRunStorage
 
+FAILED_FROM_OUTSIDE = "This run has been marked as failed from outside the execution context."
+"""All that Dagster's launchers say as they fail a run. The engine event before it has the cause."""
+
 
 def log_engine_event(
     instance: dg.DagsterInstance,

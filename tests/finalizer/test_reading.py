@@ -142,6 +142,16 @@ def test_a_run_that_dies_names_the_task_in_flight_and_spares_what_it_had_finishe
     assert orders.rerun == "finalizer-assets run orders --var 'region=North East'"
 
 
+def test_a_run_that_its_launcher_fails_is_given_the_launchers_reason(world):
+    run = interrupted_in_raw(world)
+    internals.log_engine_event(world.instance, run, "It was terminated by signal 9.")
+    world.instance.report_run_failed(run)
+
+    _, orders = summarize(world.instance, run.run_id, world.project)
+
+    assert wording.cause(orders) == "raw.orders: It was terminated by signal 9."
+
+
 def test_a_run_that_is_cancelled_by_force_stays_cancelled_though_it_logs_success(world):
     run = interrupted_in_raw(world)
     world.log(run, "RUN_CANCELED")

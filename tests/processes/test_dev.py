@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from finalizer_assets.instance.liveness import DIED
 from tests.processes.dev import Dev
 from tests.processes.watching import FOR_EVER, SPIN, WatchedFolder, eventually
 from tests.projects import REPOSITORY, STG, finished, statuses
@@ -166,6 +167,17 @@ def test_the_ui_cancels_its_own_run_and_one_from_the_command_line(dev, project):
         assert (summary["status"], summary["outcome"]) == ("CANCELED", "cancelled")
         assert statuses(summary) == {"dw.slow": "CANCELLED"}
     assert project.sql("from duckdb_tables() where table_name = 'slow'") == []
+
+
+def test_the_mail_of_a_killed_worker_names_the_task_and_the_cause(dev, project):
+    run_id = dev.launch("slow")
+    project.wait_for_event(run_id, "dw.slow started")
+    project.kill_worker(run_id)
+
+    assert "slow failed: dw.slow: " in project.mail(run_id).subject
+    # Dagster's code server or the finalizer may be the first to notice.
+    error = project.summary(run_id)["tasks"][0]["error"]
+    assert "SIGKILL" in error or error == DIED
 
 
 def test_a_file_that_stops_parsing_fails_its_pipeline_with_file_and_line(dev, project):

@@ -3,7 +3,6 @@
 import itertools
 import os
 import random
-import signal
 import time
 
 import pytest
@@ -21,8 +20,7 @@ ROWS_A_FILE = 500
 def kill_a_worker_in_its_merge(project, dev):
     run_id = dev.launch("shop", vars={"spin": FOR_EVER})
     project.wait_for_event(run_id, "raw.orders started")
-    started = project.wait_for_event(run_id, "Started execution of run")
-    os.kill(started.dagster_event.pid, signal.SIGKILL)
+    project.kill_worker(run_id)
     return run_id
 
 

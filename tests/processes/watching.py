@@ -104,6 +104,11 @@ class WatchedFolder(Folder):
 
         return eventually(found)[0]
 
+    def kill_worker(self, run_id):
+        """`kill -9` of the process that `dev` started for a run."""
+        started = self.wait_for_event(run_id, "Started execution of run")
+        os.kill(started.dagster_event.pid, signal.SIGKILL)
+
     def mails(self, run_id):
         return [mail for mail in self.mailbox.messages if mail.run_id == run_id]
 
