@@ -2,6 +2,10 @@
 telemetry:
   enabled: false
 
+# Or a sign-up form covers every page, also the run that a summary links to.
+nux:
+  enabled: false
+
 # Dagster's SQLite storage, keeping its connections open.
 run_storage:
   module: finalizer_assets.instance.storage

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import takewhile
 
 import dagster as dg
 
@@ -63,6 +64,9 @@ def _outside_tables(task: Task, project: Project) -> list[str]:
 
 
 def _with_sql(description: str, source: str) -> str:
-    """An indented block is code in Markdown, whatever backticks it holds."""
-    block = "".join(f"    {line}\n" for line in source.splitlines())
-    return f"{description}\n\n{block}" if description else block
+    """As Markdown, without the comments that the description has just repeated."""
+    lines = source.splitlines()
+    top = list(takewhile(lambda line: line.lstrip()[:2] in ("--", ""), lines))
+    sql = "\n".join([line for line in top if line.lstrip().startswith("--|")] + lines[len(top) :])
+    fence = "```" + max(re.findall("`+", sql), key=len, default="")
+    return f"{description}\n\n{fence}sql\n{sql}\n{fence}".lstrip() if sql else description

@@ -40,7 +40,7 @@ def test_the_example_loads_with_its_schedule_and_sensor_on():
     assert {spec.group_name for spec in specs.values()} == {"stg", "raw", "dw", "mart"}
     raw = specs["raw/cust_order_detail"]
     assert raw.description.startswith("The current version of each order line.")
-    assert "    from stg.cust_order_detail" in raw.description
+    assert "```sql\n--| kind: merge" in raw.description
     assert [dep.asset_key.path for dep in raw.deps] == [["stg", "cust_order_detail"]]
 
 
