@@ -1,11 +1,9 @@
 """The mail and the stored report in Chromium, at desktop and phone widths, light and dark."""
 
 import re
-import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from finalizer_assets.finalizer import Summary, wording
 from finalizer_assets.finalizer.policy import brief
@@ -21,7 +19,6 @@ ERROR = (
     "2 keys have rows that tie for the win: (order_id=SO-10482, line_no=1), (order_id=SO-10517, "
     "line_no=3).\nAdd a column to `latest_by` in sql/cust_order_detail/raw/cust_order_detail.sql"
 )
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 def task(name, at, seconds, value=None, status="SUCCEEDED", **fields):
@@ -79,12 +76,6 @@ def report_of(summary):
         for hours, outcome in ((6, "succeeded"), (4, "failed"), (2, "held"))
     ]
     return report_page(summary, [*earlier, brief(summary)], UI_URL)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
 
 def lightness(colour):
