@@ -30,7 +30,7 @@ from finalizer_assets.warehouse.ledger import Entry
 from finalizer_assets.warehouse.options import RunOptions
 from finalizer_assets.warehouse.runner import Runner
 from finalizer_assets.warehouse.session import Session
-from finalizer_assets.warehouse.stopping import skipped
+from finalizer_assets.warehouse.stopping import failed, skipped
 
 Result = TypeVar("Result", bound=TaskRecord | CheckRecord)
 
@@ -81,15 +81,13 @@ class Step:
 
     def refuse(self, tasks: Sequence[Task], error: Exception) -> Iterator[TaskRecord]:
         """Nothing can run. Each pipeline's first task carries the reason."""
-        failed = set()
+        told = set()
         for task in tasks:
-            if task.pipeline in failed:
+            if task.pipeline in told:
                 yield skipped(task, "The run could not begin")
             else:
-                failed.add(task.pipeline)
-                yield self.noted(
-                    TaskRecord(name=task.name, status=TaskStatus.FAILED, error=str(error))
-                )
+                told.add(task.pipeline)
+                yield self.noted(failed(task, str(error)))
         if not tasks:
             self.fail(str(error))
 

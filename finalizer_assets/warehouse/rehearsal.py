@@ -38,6 +38,7 @@ class Rehearsal:
         for name, columns in outside.items():
             session.create_schema_of(name)
             create_table(session.connection, name, columns)
+        session.ledger.forget_objects()
 
     def mistakes(self, pipelines: Sequence[Pipeline]) -> list[Mistake]:
         """For all the pipelines of one database."""
@@ -56,7 +57,6 @@ class Rehearsal:
     def _attempt(
         self, file: str, statements: Sequence[Statement], work: Callable[[], None]
     ) -> None:
-        self._session.ledger.forget_objects()
         for statement in statements:
             self._mistakes += self._unknown_table_ids(file, statement)
         try:
@@ -80,7 +80,10 @@ class Rehearsal:
         elif task.kind is Kind.VIEW:
             run_view(session, task)
         elif task.kind is Kind.SCRIPT:
-            self._rehearse_script(task)
+            try:
+                self._rehearse_script(task)
+            finally:
+                session.ledger.forget_objects()
         elif task.statements[0].tree:  # A pivot's columns depend on its rows.
             self._rehearse_query(task)
 
@@ -91,6 +94,7 @@ class Rehearsal:
     def _rehearse_query(self, task: Task) -> None:
         session, query = self._session, Query(self._session, task)
         create_table(session.connection, task.name, query.columns)
+        session.ledger.note_object(task.name, "table")
         if isinstance(task.header, MergeHeader):
             stale: Sequence[str] = rules_for(task.name, task.header, query, query.columns).stale
             require_delete_missing(self._project, task, query)

@@ -5,7 +5,7 @@ A task that fails or is held stops its descendants, and nothing else.
 
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -27,7 +27,12 @@ from finalizer_assets.warehouse.changes import drop_logs_that_are_read
 from finalizer_assets.warehouse.checks import check_record, evaluate
 from finalizer_assets.warehouse.kinds import run_task
 from finalizer_assets.warehouse.session import Session
-from finalizer_assets.warehouse.stopping import stopped_by_checks, stopped_by_upstream, stops_task
+from finalizer_assets.warehouse.stopping import (
+    failed,
+    stopped_by_checks,
+    stopped_by_upstream,
+    stops_task,
+)
 from finalizer_assets.warehouse.task_runs import fill_task_runs
 from finalizer_assets.warehouse.worker import Cancelled, Worker
 
@@ -55,12 +60,10 @@ class Runner:
         session = self._session
         try:
             for task in tasks:
-                record = stopped_by_upstream(task, session.project, self._records)
-                if record is None:
-                    session.enter(session.project.pipelines[task.pipeline])
-                    record = yield from self._run_guarded(task)
-                self._records[task.name] = record
-                yield record
+                for event in self._run_guarded(task):
+                    if isinstance(event, TaskRecord):
+                        self._records[task.name] = event
+                    yield event
             for check in lone_checks:
                 session.enter(session.project.pipelines[check.pipeline])
                 yield from self._run_checks([check], session.pipeline.config.timeout)
@@ -73,14 +76,20 @@ class Runner:
         if self._worker.interruption:
             raise self._worker.interruption
 
-    def _run_guarded(self, task: Task) -> Generator[Event, None, TaskRecord]:
+    def _run_guarded(self, task: Task) -> Iterator[Event]:
+        project = self._session.project
         if self._worker.interruption:
             raise Cancelled
+        if stopped := stopped_by_upstream(task, project, self._records):
+            yield stopped
+            return
+        self._session.enter(project.pipelines[task.pipeline])
         before = [check for check in self._guards[task.name] if not check.after]
         after = [check for check in self._guards[task.name] if check.after]
         yield from self._run_checks(before, task.timeout)
         if stopped := stopped_by_checks(task, [self._results[check.file] for check in before]):
-            return stopped
+            yield stopped
+            return
 
         # An error aborts a transaction, so only checks that may undo the write run inside it.
         blocking = [check for check in after if stops_task(check.criticality, self._ignores(check))]
@@ -88,15 +97,12 @@ class Runner:
         started, clock = datetime.now(UTC), time.monotonic()
         yield TaskStart(name=task.name, started=started)
         record, results = self._run_with_retries(task, blocking, started)
-        record = record.model_copy(
-            update={"started": started, "seconds": round(time.monotonic() - clock, 3)}
-        )
+        seconds = round(time.monotonic() - clock, 3)
+        # First, since Dagster ties a check's result to the materialization that it follows.
+        yield record.model_copy(update={"started": started, "seconds": seconds})
         yield from results
         if record.status is TaskStatus.SUCCEEDED:
-            self._records[task.name] = record
-            with suppress(Cancelled):  # The write is committed, and has to be reported as such.
-                yield from self._run_checks([c for c in after if c not in blocking], task.timeout)
-        return record
+            yield from self._run_checks([c for c in after if c not in blocking], task.timeout)
 
     def _run_with_retries(
         self, task: Task, checks: Sequence[Check], started: datetime
@@ -111,10 +117,7 @@ class Runner:
             except Exception as error:
                 if attempt > task.retries or isinstance(error, Refusal | ProjectError):
                     message = _in_words(error) + self._hint_for(task)
-                    failed = TaskStatus.FAILED
-                    return TaskRecord(
-                        name=task.name, status=failed, error=message, attempts=attempt
-                    ), []
+                    return failed(task, message, attempt), []
             self._worker.pause(min(FIRST_RETRY_SECONDS * 2 ** (attempt - 1), LONGEST_RETRY_SECONDS))
             attempt += 1
 

@@ -19,9 +19,9 @@ def stopped_by_checks(task: Task, results: Sequence[CheckRecord]) -> TaskRecord 
         if result.status is not CheckStatus.PASSED
         and stops_task(result.criticality, result.ignored)
     ]
-    if failed := [stop for stop in stops if stop.criticality is Criticality.CRITICAL]:
-        error = "\n".join(f"Check {stop.name}: {stop.message}" for stop in failed)
-        return TaskRecord(name=task.name, status=TaskStatus.FAILED, error=error)
+    if critical := [stop for stop in stops if stop.criticality is Criticality.CRITICAL]:
+        error = "\n".join(f"Check {stop.name}: {stop.message}" for stop in critical)
+        return failed(task, error)
     if stops:
         reason = "; ".join(f"Held by {stop.name}: {stop.message}" for stop in stops)
         held_by = tuple(stop.name for stop in stops)
@@ -45,8 +45,7 @@ def stopped_by_upstream(
                 causes.append(records[name])
     if not causes:
         return None
-    if failed := [cause for cause in causes if not cause.held_by]:
-        cause = failed[0]
+    if cause := next((cause for cause in causes if not cause.held_by), None):
         ending = "failed" if cause.status is TaskStatus.FAILED else "did not run"
         return skipped(task, f"Needs {cause.name}, which {ending}")
     held_by = tuple(dict.fromkeys(name for cause in causes for name in cause.held_by))
@@ -61,5 +60,9 @@ def stopped_by_mistakes(task: Task, project: Project) -> TaskRecord:
     """Nothing runs in a pipeline with a mistake: the file that is wrong may be its guard."""
     mistakes = project.pipelines[task.pipeline].mistakes
     if own := [str(mistake) for mistake in mistakes if mistake.file == task.file]:
-        return TaskRecord(name=task.name, status=TaskStatus.FAILED, error="\n".join(own))
+        return failed(task, "\n".join(own))
     return skipped(task, f"{mistakes[0].file} has a mistake")
+
+
+def failed(task: Task, error: str, attempts: int = 1) -> TaskRecord:
+    return TaskRecord(name=task.name, status=TaskStatus.FAILED, error=error, attempts=attempts)

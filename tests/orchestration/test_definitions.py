@@ -140,3 +140,11 @@ def test_definitions_load_whatever_is_wrong_and_the_job_fails_with_it(project, i
     [summary] = summarize(instance, result.run_id, project.read())
     assert (summary.pipeline, summary.outcome) == (pipeline, "failed")
     assert f"sql/{pipeline}/pipeline.yaml:2: " in "".join(summary.errors)
+
+
+@pytest.mark.parametrize("criticality", ["critical", "warning"])
+def test_an_after_check_is_about_the_materialization_of_its_own_run(project, instance, criticality):
+    project.orders().check("guard", "assert true", criticality=criticality, after="raw.orders")
+    result = execute(project, instance)
+    [check] = result.get_asset_check_evaluations()
+    assert check.target_materialization_data.run_id == result.run_id

@@ -218,7 +218,7 @@ FORMS = {
         )
         for sql in (
             "select id, (select max(qty) from raw.orders) - qty as gap from raw.orders",
-            "with w as (from raw.orders select *, max(qty) over () m) from w select id, m - qty gap",
+            "with w as (from raw.orders select *, max(qty) over () m) from w select id, m-qty gap",
         )
     ],
     "views.orders": [
