@@ -1,6 +1,7 @@
 """One cluster, started from `deploy/`. Each test leaves it whole, and can be run alone."""
 
 import json
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -62,6 +63,9 @@ def write_project(cluster):
 def started(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     with ExitStack() as stack:
+        # A job that times out is sent SIGTERM, which would leave the services running.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, previous)
         servers = postgres_with_password(), Redis(folder), SmtpServer()
         cluster = Cluster(folder, *map(stack.enter_context, servers))
         write_project(cluster)
