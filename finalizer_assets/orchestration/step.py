@@ -30,6 +30,7 @@ from finalizer_assets.warehouse.ledger import Entry
 from finalizer_assets.warehouse.options import RunOptions
 from finalizer_assets.warehouse.runner import Runner
 from finalizer_assets.warehouse.session import Session
+from finalizer_assets.warehouse.signals import uninterrupted
 from finalizer_assets.warehouse.stopping import failed, skipped
 
 Result = TypeVar("Result", bound=TaskRecord | CheckRecord)
@@ -69,7 +70,8 @@ class Step:
             try:
                 claim_database(self._instance, self._project, pipeline, afresh=options.full_refresh)
                 connection = stack.enter_context(warehouse.get_connection(self._say))
-                self._session = Session(connection, self._project, pipeline, options)
+                with uninterrupted():
+                    self._session = Session(connection, self._project, pipeline, options)
             except (UserError, duckdb.Error) as error:
                 yield from self.refuse(tasks, error)
                 return

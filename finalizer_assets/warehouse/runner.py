@@ -5,8 +5,8 @@ A task that fails or is held stops its descendants, and nothing else.
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -57,6 +57,19 @@ class Runner:
 
     def run(self, tasks: Sequence[Task], lone_checks: Sequence[Check] = ()) -> Iterator[Event]:
         """`lone_checks` were selected without any task that they guard."""
+        interruption = self._worker.interruption
+        with closing(self._run_all(tasks, lone_checks)) as events:
+            while True:
+                with interruption.held_back():
+                    event = next(events, None)
+                if event is None:
+                    break
+                yield event
+        interruption.let_through()
+
+    def _run_all(
+        self, tasks: Sequence[Task], lone_checks: Sequence[Check]
+    ) -> Generator[Event, None, None]:
         session = self._session
         try:
             for task in tasks:
@@ -73,8 +86,6 @@ class Runner:
             pass  # The finalizer reports what has no record as cancelled.
         finally:
             self._worker.close()
-        if self._worker.interruption:
-            raise self._worker.interruption
 
     def _run_guarded(self, task: Task) -> Iterator[Event]:
         project = self._session.project

@@ -1,6 +1,6 @@
 """Runs SQL in a thread of its own, so that a signal or a time limit can stop it.
 
-A signal that reaches DuckDB itself comes back as an ordinary error, and some joins ignore it.
+On the main thread, a query would see no time limit, and some joins ignore a signal.
 """
 
 import threading
@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from finalizer_assets.errors import UserError
 from finalizer_assets.warehouse.session import Session
+from finalizer_assets.warehouse.signals import Interruption
 
 Result = TypeVar("Result")
 
@@ -31,8 +32,8 @@ class Worker:
         self._connection = session.connection
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="warehouse")
         self._stop = threading.Event()
-        self.interruption: BaseException | None = None
-        """What a signal raised. It is held back until the run's records are complete."""
+        self.interruption = Interruption()
+        """It is held back until the run's records are complete."""
         session.checkpoint = self._checkpoint
 
     def close(self) -> None:
@@ -45,7 +46,7 @@ class Worker:
         if self._wait(future, timeout.total_seconds() if timeout else None):
             return future.result()
         self._stop.set()
-        while not self._wait(future, _POLL_SECONDS):
+        while not wait([future], _POLL_SECONDS).done:
             self._connection.interrupt()
         self._stop.clear()
         if self.interruption or timeout is None:
@@ -57,23 +58,16 @@ class Worker:
 
     def finish(self, work: Callable[[], None]) -> None:
         """Runs work to its end whatever happens, such as a commit."""
-        future = self._thread.submit(work)
-        while not self._wait(future, None):
-            pass
-        future.result()
+        self._thread.submit(work).result()
 
     def pause(self, seconds: float) -> None:
         self.run(lambda: self._stop.wait(seconds))
 
     def _wait(self, future: Future[Result], seconds: float | None) -> bool:
         deadline = None if seconds is None else time.monotonic() + seconds
-        try:
-            while not wait([future], _POLL_SECONDS).done:
-                if deadline is not None and time.monotonic() >= deadline:
-                    return False
-        except BaseException as interruption:
-            self.interruption = interruption
-            return False
+        while not wait([future], _POLL_SECONDS).done:
+            if self.interruption or (deadline is not None and time.monotonic() >= deadline):
+                return False
         return True
 
     def _checkpoint(self) -> None:

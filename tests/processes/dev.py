@@ -28,7 +28,7 @@ _REPOSITORIES = """{ repositoriesOrError { ... on RepositoryConnection { nodes {
 
 
 class Dev:
-    """A context manager. What `dev` prints goes to `log`, and is shown when a test fails."""
+    """A context manager. What `dev` prints goes to `log`, whose end pytest captures."""
 
     def __init__(self, project):
         self.project = project

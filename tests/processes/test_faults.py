@@ -1,13 +1,17 @@
 """`run` when what is around it fails: the mail server, the disk, the folder of reports."""
 
 import resource
+from functools import partial
 
 from tests.projects import statuses
 
 
-def limited_to(size):
-    """To the process, a file that may not grow is a full disk."""
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+def fail_with_files_up_to(size, project, *arguments):
+    """To a run, a file that may not grow is a full disk."""
+    # Python would cut a compiled module short, and leave it for other processes to choke on.
+    project.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+    return project.command("run", *arguments, exit_code=1, preexec_fn=limit)
 
 
 def test_with_the_mail_server_down_run_exits_3_and_the_next_run_sends_the_summary(project, mailbox):
@@ -35,9 +39,7 @@ def test_a_warehouse_that_cannot_grow_fails_the_task_and_keeps_its_table(project
     project.task("dw.wide", "select md5(i::text) as text from range(getvariable('size')) t(i)")
     project.configure("vars: {size: 3}")
     project.run()
-    output = project.command(
-        "run", "--json", "--var", "size=600000", exit_code=1, **limited_to(4_000_000)
-    )
+    output = fail_with_files_up_to(4_000_000, project, "--json", "--var", "size=600000")
 
     assert statuses(output.summary) == {"dw.wide": "FAILED"}
     assert "File too large" in project.mail(output.summary["run_id"]).text
@@ -48,7 +50,7 @@ def test_an_instance_that_cannot_be_written_is_a_clear_failure_and_blocks_no_lat
     project.orders().deliver("orders_1", "1,1,open")
     project.command("run")
     project.deliver("orders_2", "2,1,open")
-    output = project.command("run", exit_code=1, **limited_to(40_000))
+    output = fail_with_files_up_to(40_000, project)
 
     assert "Traceback" not in output.out + output.err
     assert ".db cannot be written" in output.out

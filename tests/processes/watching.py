@@ -14,7 +14,7 @@ import dagster as dg
 
 from finalizer_assets.instance import internals
 from finalizer_assets.instance.events import FINALLY_OF_TAG
-from finalizer_assets.instance.home import prepare_home
+from finalizer_assets.instance.home import OWN_HOME, prepare_home
 from finalizer_assets.warehouse.opening import open_warehouse
 from tests.projects import Folder, wait_until
 
@@ -73,7 +73,7 @@ class WatchedFolder(Folder):
 
     @cached_property
     def instance(self):
-        with patch.dict(os.environ):
+        with patch.dict(os.environ, DAGSTER_HOME=str(self.root / OWN_HOME)):
             prepare_home(self.root)
             return self._exits.enter_context(dg.DagsterInstance.get())
 
@@ -90,11 +90,12 @@ class WatchedFolder(Folder):
         process = self.start("run", *arguments, **options)
 
         def new_run():
-            assert process.poll() is None, process.communicate()
-            new = (run for run in self.runs() if run.run_id not in earlier)
-            return next((run.run_id for run in new if not internals.code_location_of(run)), None)
+            ended = process.poll() is not None
+            new = [r for r in self.runs() if not (r.run_id in earlier or r.remote_job_origin)]
+            assert new or not ended, process.communicate()
+            return new
 
-        return process, wait_until(new_run)
+        return process, wait_until(new_run)[0].run_id
 
     def wait_for_event(self, run_id, text):
         """The first entry of the run's log that holds this text."""
