@@ -48,13 +48,17 @@ def test_a_warehouse_that_cannot_grow_fails_the_task_and_keeps_its_table(project
 
 def test_an_instance_that_cannot_be_written_is_a_clear_failure_and_blocks_no_later_run(project):
     project.orders().deliver("orders_1", "1,1,open")
+    project.task("dw.stock", "select 1 as n", "stock")
     project.command("run")
     project.deliver("orders_2", "2,1,open")
     output = fail_with_files_up_to(40_000, project)
 
     assert "Traceback" not in output.out + output.err
     assert ".db cannot be written" in output.out
-    assert "shop failed: The Dagster instance failed" in project.mailbox.messages[1].subject
+    assert [mail.subject.split(": ")[:2] for mail in project.mailbox.messages[2:]] == [
+        ["❌ shop failed", "The Dagster instance failed"],
+        ["❌ stock failed", "The Dagster instance failed"],
+    ]
     project.command("run")
     assert project.rows("dw.orders", "id") == [(1,), (2,)]
     assert all(run.is_finished and project.mails(run.run_id) for run in project.runs())
