@@ -28,6 +28,17 @@ test-cluster: .venv/installed-dev
 test-soak: .venv/installed-dev
 	$(BIN)/pytest -m soak
 
+# The oldest versions are the lower bounds in pyproject.toml, and the newest are whatever it allows.
+test-versions:
+	mkdir -p var/versions
+	grep -oE '[a-z-]+>=[0-9.]+,' pyproject.toml | sed 's/>=/==/; s/,//' > var/versions/oldest.txt
+	: > var/versions/newest.txt
+	set -e; for age in oldest newest; do \
+		$(PYTHON) -m venv --clear var/versions/$$age; \
+		var/versions/$$age/bin/pip install -q -c var/versions/$$age.txt -e '.[cluster,dev]'; \
+		var/versions/$$age/bin/pytest -q -n 2 --dist worksteal; \
+	done
+
 bench: .venv/installed-dev
 	$(BIN)/python -m bench
 

@@ -142,8 +142,7 @@ def many_deliveries(project: Project, count: int) -> Timings:
 
 def memory_limit(project: Project, rows: int) -> Timings:
     project.variables["FINALIZER_MEMORY_LIMIT"] = "3GB"
-    for title, cost in shaped("3 GB for DuckDB", "from lines", project, rows):
-        yield title, cost
+    yield from shaped("3 GB for DuckDB", "from lines", project, rows)
 
 
 def start_up(project: Project, _: int) -> Timings:

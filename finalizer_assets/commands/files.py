@@ -10,6 +10,7 @@ from rich.console import Console
 from finalizer_assets.commands.context import find_project, one_per_database, open_session
 from finalizer_assets.errors import ProjectError, UsageError
 from finalizer_assets.finalizer.terminal import plain, table
+from finalizer_assets.project.graph import ancestors
 from finalizer_assets.project.headers import Kind
 from finalizer_assets.project.landing import project_path
 from finalizer_assets.project.model import Pipeline, Project, Task
@@ -60,6 +61,7 @@ def _change(
                 with located(task.file, task.statements[0]):
                     change = partial(action, session.connection, task, path=path)
                     done.append(f"{task.name}: {change_load(session, task, change).return_value}")
+                    done += _keepers(project, task)
             session.commit()
     if not done:
         if project.mistakes:
@@ -71,6 +73,15 @@ def _change(
 
 def _may_open(pipeline: Pipeline) -> bool:
     return pipeline.database.exists() or not pipeline.config.queue
+
+
+def _keepers(project: Project, load: Task) -> list[str]:
+    return [
+        f"{name} has `delete_missing: false`, and may keep rows that it took from that delivery."
+        for name, task in project.tasks.items()
+        if getattr(task.header, "delete_missing", None) is False
+        and load.name in ancestors(project.upstream, [name])
+    ]
 
 
 def _loads_of(

@@ -39,7 +39,9 @@ def init(folder: Path) -> None:
     (root / ".env").touch(mode=0o600)
     (root / ".env").write_text(_dotenv(), encoding="utf-8")
     prepare_home(root)
-    print(f"Wrote a project with an example pipeline. Next:\n  cd {shlex.quote(str(folder))}")
+    print("Wrote a project with an example pipeline. Next:")
+    if root != Path.cwd():
+        print(f"  cd {shlex.quote(str(folder))}")
     print("  finalizer-assets run\n  finalizer-assets dev")
 
 

@@ -1,5 +1,6 @@
 """`run`: runs pipelines through Dagster, in this process, and finalizes them."""
 
+import os
 import sys
 import uuid
 from collections.abc import Sequence
@@ -44,6 +45,7 @@ def run(
 ) -> int:
     """`settings` are the other fields of the run config. Returns the exit code."""
     project = find_project()
+    os.chdir(project.root)  # For the paths that scripts write to.
     for mistake in settings_mistakes(project.root):
         print(mistake, file=sys.stderr)
     pipelines = [find_pipeline(project, pipeline)] if pipeline else [*project.pipelines.values()]

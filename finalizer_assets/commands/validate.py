@@ -4,7 +4,6 @@ import duckdb
 
 from finalizer_assets.commands.context import find_project, one_per_database, open_session
 from finalizer_assets.errors import UserError
-from finalizer_assets.project.graph import owner_of
 from finalizer_assets.project.model import Pipeline, Project
 from finalizer_assets.project.queues import queue_mistakes
 from finalizer_assets.project.quoting import identifier
@@ -25,7 +24,7 @@ def validate() -> None:
             catalog = identifier(first.database.name.lstrip(".").partition(".")[0])
             connection.execute(f"attach ':memory:' as {catalog}; use {catalog}")
             session = Session(connection, project, first, RunOptions())
-            mistakes += Rehearsal(session, _outside_tables(project, first)).mistakes(pipelines)
+            mistakes += Rehearsal(session, _stored_tables(project, first)).mistakes(pipelines)
     problems = [str(mistake) for mistake in sorted(set(mistakes))]
     try:
         read_settings(read_environment(project.root))
@@ -40,8 +39,8 @@ def validate() -> None:
     )
 
 
-def _outside_tables(project: Project, pipeline: Pipeline) -> dict[str, list[Column]]:
-    """The columns of the tables that something else has put in the warehouse."""
+def _stored_tables(project: Project, pipeline: Pipeline) -> dict[str, list[Column]]:
+    """The columns of the warehouse's tables, but for those that a removed task left."""
     tables: dict[str, list[Column]] = {}
     if not pipeline.database.exists():
         return tables
@@ -51,9 +50,9 @@ def _outside_tables(project: Project, pipeline: Pipeline) -> dict[str, list[Colu
             " from duckdb_columns() where database_name = current_database() and not internal"
             " and schema_name <> '_finalizer' order by column_index"
         )
-    for table, name, type_ in rows:
-        if not owner_of(table, project.tasks) and table not in project.script_written:
-            tables.setdefault(table, []).append(Column(name, type_))
+        for table, name, type_ in rows:
+            if not session.is_orphan(table):
+                tables.setdefault(table, []).append(Column(name, type_))
     return tables
 
 

@@ -208,4 +208,4 @@ def execute_here(
 def remember_output_keys(context: dg.AssetExecutionContext) -> None:
     """Dagster lists a step's assets anew for each one, which takes 5 s for a thousand."""
     step = context.get_step_execution_context()
-    step.get_output_asset_keys = cache(step.get_output_asset_keys)  # type: ignore[method-assign]
+    step.get_output_asset_keys = cache(step.get_output_asset_keys)

@@ -56,7 +56,7 @@ def _outside_tables(task: Task, project: Project) -> list[str]:
     exact = {table for statement in task.statements if statement.tree for table in statement.reads}
     return [
         table
-        for table in exact - project.script_written - {TASK_RUNS}
+        for table in exact - project.script_written.keys() - {TASK_RUNS}
         if _PLAIN_TABLE.fullmatch(table)
         and not table.endswith(TABLES)
         and not owner_of(table, project.tasks)

@@ -15,6 +15,13 @@ from finalizer_assets.project.tokens import Token
 # What sqlglot would only log is raised here, with its file and line.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
+_TYPE = exp.DataType.Type
+_WIDER_THERE = {
+    **dict.fromkeys((_TYPE.TINYINT, _TYPE.SMALLINT, _TYPE.INT), "bigint"),
+    _TYPE.FLOAT: "double",
+    _TYPE.BIGDECIMAL: "decimal(38, 18)",
+}
+
 
 def tokenize(sql: str, dialect: Dialect) -> Iterator[Token]:
     """Tokens by the dialect's own rules for quotes and comments, with strings respelt."""
@@ -73,6 +80,8 @@ def _corrected(node: exp.Expr, dialect: Dialect) -> exp.Expr | None:
             return _duckdb("cast(strftime(:a, '%U') as integer)", node.expression)
         case exp.DataType() if dialect is Dialect.BIGQUERY and node.sql("duckdb") == "DECIMAL":
             return exp.DataType.build("decimal(38, 9)")
+        case exp.DataType() if node.this in _WIDER_THERE and not node.expressions:
+            return exp.DataType.build(_WIDER_THERE[node.this])
         case exp.Table():
             node.set("catalog", None)  # The cloud project or database has no counterpart here.
         case exp.Properties():

@@ -9,8 +9,9 @@ from pathlib import Path
 from finalizer_assets.errors import Mistake, UserError, suggest
 from finalizer_assets.project.folders import read_pipeline, visible
 from finalizer_assets.project.graph import Graph, across_databases, ancestors, owner_of
-from finalizer_assets.project.headers import Kind
+from finalizer_assets.project.headers import Kind, LoadHeader
 from finalizer_assets.project.model import Check, Pipeline, Project, Task
+from finalizer_assets.project.ordering import run_order
 from finalizer_assets.project.settings import read_environment
 
 
@@ -66,15 +67,16 @@ def read_project(root: Path, environment: Mapping[str, str]) -> Project:
 
     for name, task in tasks.items():
         load = tasks.get(name.removesuffix("_rejects"), task)
-        if load is not task and getattr(load.header, "max_bad_rows", 0):
+        if load is not task and isinstance(load.header, LoadHeader) and load.header.max_bad_rows:
             message = f"`{name}` is where {load.name} puts its bad rows. Rename this task."
             mistakes[task.pipeline].append(Mistake(task.file, 1, message))
 
     graph = Graph(tasks, {name: pipeline.database for name, pipeline in pipelines.items()})
+    checks = [check for pipeline in pipelines.values() for check in pipeline.checks]
     project = Project(
         root,
         pipelines,
-        tasks={name: tasks[name] for name in graph.order},
+        tasks={name: tasks[name] for name in run_order(tasks, graph.upstream, checks)},
         upstream={name: frozenset(upstream) for name, upstream in graph.upstream.items()},
     )
     for name, pipeline in pipelines.items():
@@ -113,9 +115,12 @@ def _check_mistakes(check: Check, project: Project) -> Iterator[Mistake]:
         if query.pending and guarded:
             read = ancestors(project.upstream, check.guards)
             for index, table in query.pending:
-                if table not in read:
+                line = query.line_of(query.tokens[index].start)
+                if table in read and project.tasks[table].kind in (Kind.VIEW, Kind.SCRIPT):
+                    message = f"`{table}` holds no rows of its own. Name a table that it reads."
+                    yield Mistake(check.file, line, message)
+                elif table not in read:
                     hint = suggest(table or "", read, "Name a table upstream of it.")
-                    line = query.line_of(query.tokens[index].start)
                     yield Mistake(check.file, line, f"no guarded task reads `{table}`. {hint}")
 
 

@@ -1,6 +1,5 @@
-"""Which task waits for which, and the order in which they run."""
+"""Which task waits for which."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -20,7 +19,7 @@ class Graph:
         """By pipeline."""
         self.upstream = {name: self._direct_upstream(task) for name, task in tasks.items()}
         self._place_scripts()
-        self.order = self._sort()
+        self._break_cycles()
 
     def _direct_upstream(self, task: Task) -> set[str]:
         upstream = set()
@@ -51,19 +50,7 @@ class Graph:
                 if shared and same_database and reader.name not in earlier:
                     self.upstream[reader.name].add(script.name)
 
-    def _sort(self) -> list[str]:
-        """Loads come as early as they can, so that a pipeline-wide check sees them all."""
-        sorter = self._without_cycles()
-        order: list[str] = []
-        ready: list[tuple[bool, str, str]] = []
-        while sorter.is_active():
-            for task in map(self._tasks.__getitem__, sorter.get_ready()):
-                heapq.heappush(ready, (task.kind is not Kind.LOAD, task.pipeline, task.name))
-            order.append(heapq.heappop(ready)[-1])
-            sorter.done(order[-1])
-        return order
-
-    def _without_cycles(self) -> TopologicalSorter[str]:
+    def _break_cycles(self) -> None:
         while True:
             sorter = TopologicalSorter({name: sorted(up) for name, up in self.upstream.items()})
             try:
@@ -74,10 +61,15 @@ class Graph:
                     f"these tasks wait for each other in a cycle: {' → '.join(cycle)}."
                     " Remove one of the dependencies."
                 )
+                if len(cycle) == 2:
+                    message = (
+                        f"{cycle[0]} reads itself, which is a cycle. It needs no watermark: a plain"
+                        " `select` is incremental, and `delete_missing: false` keeps old rows."
+                    )
                 self._add_mistake(self._tasks[cycle[1]], cycle[0], message)
                 self.upstream[cycle[1]].remove(cycle[0])
             else:
-                return sorter
+                return
 
     def _add_mistake(self, task: Task, near: str, message: str) -> None:
         self.mistakes[task.pipeline].append(Mistake(task.file, task.line_of(near), message))

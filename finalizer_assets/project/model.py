@@ -131,11 +131,11 @@ class Project:
         return sorted(m for pipeline in self.pipelines.values() for m in pipeline.mistakes)
 
     @cached_property
-    def script_written(self) -> frozenset[str]:
-        """Tables that a script changes, so that their own task's record says too little."""
+    def script_written(self) -> Mapping[str, str]:
+        """Tables that a script changes, so that their task's record says too little: its file."""
         scripts = [*self.tasks.values()]
         scripts += [s for pipeline in self.pipelines.values() for s in pipeline.finally_scripts]
-        return frozenset().union(*(s.writes for s in scripts if s.kind is Kind.SCRIPT))
+        return {table: s.file for s in scripts if s.kind is Kind.SCRIPT for table in s.writes}
 
     @cached_property
     def pending_tables(self) -> frozenset[str]:

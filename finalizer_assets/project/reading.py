@@ -82,6 +82,12 @@ def _task(
         if tokens[0].word in _TRANSACTION_WORDS:
             message = f"remove `{tokens[0].text}`: each task is one transaction already"
             raise source.error(source.line_of(tokens[0]), message)
+        if _changes_schema(tokens):
+            message = "remove this, and name each table with its schema: dependencies go by that"
+            raise source.error(source.line_of(tokens[0]), message)
+        if tokens[0].word == "assert":
+            message = "an `assert` belongs in a file in the pipeline's `checks/` folder"
+            raise source.error(source.line_of(tokens[0]), message)
         statements.append(source.statement(tokens, dialect))
     first = statements[0]
     if header.kind is not Kind.SCRIPT and len(statements) > 1:
@@ -91,7 +97,8 @@ def _task(
         raise source.error(
             first.line,
             f"a {header.kind} is one `select`. To load files into a `create table`, add"
-            " `--| kind: load`. For other statements, add `--| kind: script`.",
+            " `--| kind: load`. For other statements, add `--| kind: script`, or move the file to"
+            " `finally/`.",
         )
     _check_calls(source, statements, config, is_check=False)
     return Task(
@@ -106,6 +113,12 @@ def _task(
         timeout=header.timeout or config.timeout,
         retries=config.retries if header.retries is None else header.retries,
     )
+
+
+def _changes_schema(tokens: Sequence[Token]) -> bool:
+    first, *rest = (token.word for token in tokens[:3])
+    is_setting = first in ("set", "pragma") and "variable" not in rest
+    return first == "use" or (is_setting and not {"schema", "search_path"}.isdisjoint(rest))
 
 
 def _columns_sql(source: SqlFile, statement: Statement, name: str) -> str:

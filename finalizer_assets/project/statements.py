@@ -82,11 +82,14 @@ class Statement:
 
 
 def _written(tokens: Sequence[Token]) -> Iterator[tuple[str, ...]]:
-    for parts, first, stop in dotted_names(tokens):
-        before, following = word_at(tokens, first - 1), word_at(tokens, stop)
+    verb = tokens[0].word
+    if verb == "comment" or (verb == "copy" and any(token.word == "to" for token in tokens)):
+        return
+    for parts, first, _ in dotted_names(tokens):
+        before = word_at(tokens, first - 1)
         is_keyword = tokens[first].word in ("set", "if", "table", "select", "from")
         if before == "from":
             if word_at(tokens, first - 2) == "delete":
                 yield parts
-        elif before in _BEFORE_A_WRITE and not is_keyword and (before, following) != ("copy", "to"):
+        elif before in _BEFORE_A_WRITE and not is_keyword:
             yield parts

@@ -72,7 +72,10 @@ class Changes:
     def has_log_to_drop(self) -> bool:
         """Whether there is a log that every reader has read."""
         logged_at = self._session.ledger[self._table].logged_at
-        return bool(logged_at) and (self._oldest_mark() or logged_at) >= logged_at
+        if not logged_at:
+            return False
+        oldest = self._oldest_mark()
+        return oldest is None or oldest >= logged_at
 
     def drop_log(self) -> None:
         entry = self._session.ledger[self._table]

@@ -57,12 +57,13 @@ def evolve(
     *,
     rebuildable: bool,
 ) -> bool:
-    """Adds new columns and widens types. Returns whether anything changed.
+    """Adds, widens and reorders columns. Returns whether anything changed.
 
     A change that would lose data is refused. `rebuildable` says whether `--full-refresh` is the
     way out, or whether the table holds rows that nothing could make again.
     """
-    alter = f"alter table {quoting.table(table)}"
+    quoted = quoting.table(table)
+    alter = f"alter table {quoted}"
     old = {column.name.lower(): column for column in stored}
     safe, lossy = [], {}
     for name, type_ in wanted:
@@ -85,6 +86,11 @@ def evolve(
             f" want, run this on the warehouse: {'; '.join(lossy.values())};"
         )
         raise Refusal(f"{table} could lose data: {', and '.join(lossy)}. {remedy}")
+    # A reader's `select *` goes by position, so the order has to be that of a rebuild.
+    names = [column.name for column in wanted]
+    if names[: len(stored)] != [column.name for column in stored]:
+        ordered = ", ".join(f"{name} as {name}" for name in map(identifier, names))
+        safe.append(f"create or replace table {quoted} as select {ordered} from {quoted}")
     for statement in safe:
         connection.execute(statement)
     return bool(safe)

@@ -10,15 +10,15 @@ from finalizer_assets.errors import Mistake, UserError
 from finalizer_assets.project.statements import Statement
 
 _POINTER = re.compile(r"\n+LINE (\d+): (.*)\n *\^+\s*$")
+_CANDIDATES = re.compile(r"\s+Candidate functions:(\n\t.*){6,}")
 
 
 class SqlError(UserError):
     """A statement that DuckDB could not run. Another try might succeed."""
 
-    def __init__(self, mistake: Mistake, cause: duckdb.Error) -> None:
+    def __init__(self, mistake: Mistake) -> None:
         super().__init__(str(mistake))
         self.mistake = mistake
-        self.cause = cause
 
 
 @contextmanager
@@ -34,4 +34,5 @@ def located(file: str, statement: Statement, sql: str | None = None) -> Iterator
             message = message[: pointer.start()]
             if int(pointer[1]) <= (sql or statement.sql).count("\n") + 1:
                 line += int(pointer[1]) - 1
-        raise SqlError(Mistake(file, line, message.strip()), error) from None
+        message = _CANDIDATES.sub("", message).strip()
+        raise SqlError(Mistake(file, line, message)) from None

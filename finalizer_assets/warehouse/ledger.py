@@ -89,6 +89,7 @@ class Ledger:
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self._connection = connection
         self._committed: dict[str, Entry] = {}
+        self._at_opening: Mapping[str, Entry] = {}
         self._staged: dict[str, Entry] = {}
         self._unwritten: set[str] = set()
         self._verified: set[str] = set()
@@ -107,9 +108,13 @@ class Ledger:
             )
         rows = self._connection.execute("select name, state from _finalizer.tables").fetchall()
         self._committed = {name: _from_json(state) for name, state in rows}
+        self._at_opening = dict(self._committed)
 
     def __getitem__(self, name: str) -> Entry:
         return self._staged.get(name) or self._committed.get(name) or Entry()
+
+    def at_opening(self, name: str) -> Entry:
+        return self._at_opening.get(name) or Entry()
 
     def update(self, name: str, **changes: Any) -> None:
         before = self[name]

@@ -169,7 +169,7 @@ class Query:
     @property
     def is_one_to_one(self) -> bool:
         """Whether each row comes from one row of one table, the same each time it is run."""
-        return not (self.traits.outside or self.traits.across_rows or self.traits.has_join)
+        return self.traits.is_row_by_row and not self.traits.has_join
 
     def rows_in(self, reading: Reading) -> int | None:
         """How many rows of its inputs the query is run over, where that is known."""
@@ -184,7 +184,6 @@ class Query:
         ledger.update(name, reads=marks(self._session, self.inputs))
         if reading.way == "nothing":
             return
-        row_by_row = not (self.traits.outside or self.traits.across_rows)
         # A table built from loads that have had no delivery has had no input either.
         waiting = bool(self.inputs) and all(
             entry.kind in _TRACKED and not entry.modified_ms for entry in self.inputs.values()
@@ -192,7 +191,9 @@ class Query:
         ledger.update(
             name,
             fingerprint=self.fingerprint,
-            follows=list(self.inputs) if row_by_row and self._task.kind in _TRACKED else [],
+            follows=list(self.inputs)
+            if self.traits.is_row_by_row and self._task.kind in _TRACKED
+            else [],
             modified_ms=ledger[name].modified_ms if waiting else now_ms(),
         )
 

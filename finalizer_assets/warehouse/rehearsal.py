@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
+
+import duckdb
 
 from finalizer_assets.errors import Mistake, ProjectError, suggest
 from finalizer_assets.project import syntax
+from finalizer_assets.project.graph import ancestors, owner_of
 from finalizer_assets.project.headers import Kind, MergeHeader
 from finalizer_assets.project.model import Assertion, Check, Pipeline, Task
 from finalizer_assets.project.statements import TABLES, Statement
 from finalizer_assets.warehouse import loading
 from finalizer_assets.warehouse.columns import Column, create_table, describe
 from finalizer_assets.warehouse.failures import SqlError, located
+from finalizer_assets.warehouse.isolation import undoing
 from finalizer_assets.warehouse.kinds.load import change_load
-from finalizer_assets.warehouse.kinds.script import rendered_statements
+from finalizer_assets.warehouse.kinds.script import create_own_schema, rendered_statements
 from finalizer_assets.warehouse.kinds.view import run_view
 from finalizer_assets.warehouse.merging.rules import require_delete_missing, rules_for
 from finalizer_assets.warehouse.planning import Query
@@ -29,15 +34,17 @@ _CAN_BE_EXPLAINED = {"insert", "update", "delete", "merge", "truncate", "with"}
 
 
 class Rehearsal:
-    def __init__(self, session: Session, outside: Mapping[str, Sequence[Column]]) -> None:
-        """`outside` has the columns of the real warehouse's tables that no task makes."""
+    def __init__(self, session: Session, stored: Mapping[str, Sequence[Column]]) -> None:
+        """`stored` has the columns of the real warehouse's tables."""
         self._session = session
         self._project = session.project
         self._mistakes: list[Mistake] = []
         fill_task_runs(session, [])
-        for name, columns in outside.items():
-            session.create_schema_of(name)
-            create_table(session.connection, name, columns)
+        self._stored = stored
+        for name, columns in stored.items():
+            if not owner_of(name, self._project.tasks) and name not in self._project.script_written:
+                session.create_schema_of(name)
+                create_table(session.connection, name, columns)
         session.ledger.forget_objects()
 
     def mistakes(self, pipelines: Sequence[Pipeline]) -> list[Mistake]:
@@ -51,6 +58,7 @@ class Rehearsal:
         for check in (check for pipeline in pipelines for check in pipeline.checks):
             self._session.enter(by_name[check.pipeline])
             for assertion in check.assertions:
+                self._mistakes += self._read_too_early(check, assertion)
                 self._attempt(check.file, [assertion.query], partial(self._bind, check, assertion))
         return self._mistakes
 
@@ -66,23 +74,26 @@ class Rehearsal:
             self._mistakes += error.mistakes
         except SqlError as error:
             # A table that is missing only from this rehearsal is no new mistake.
-            made = self._project.tasks.keys() | self._project.script_written
+            made = self._project.tasks.keys() | self._project.script_written.keys()
             read = {name for statement in statements for name in statement.reads}
             if not (read & made) - self._session.ledger.objects.keys():
                 self._mistakes.append(error.mistake)
 
     def _rehearse(self, task: Task) -> None:
         session = self._session
-        if task.name in self._project.tasks:
-            session.create_schema_of(task.name)
+        create_own_schema(session, task)
         if task.kind is Kind.LOAD:
             change_load(session, task, partial(self._create_empty, task))
         elif task.kind is Kind.VIEW:
             run_view(session, task)
         elif task.kind is Kind.SCRIPT:
+            undo = undoing(session.connection, task.statements)
             try:
                 self._rehearse_script(task)
             finally:
+                for statement in undo:
+                    with suppress(duckdb.Error):
+                        session.execute(statement)
                 session.ledger.forget_objects()
         elif task.statements[0].tree:  # A pivot's columns depend on its rows.
             self._rehearse_query(task)
@@ -121,6 +132,21 @@ class Rehearsal:
         if not assertion.selects_offenders and type_ != "BOOLEAN":
             message = f"the condition is of type {type_}. Make it true or false."
             raise ProjectError(Mistake(check.file, assertion.query.line, message))
+
+    def _read_too_early(self, check: Check, assertion: Assertion) -> Iterator[Mistake]:
+        """A check on a table that waits for it sees the last run's rows, or no table at all."""
+        is_on_old_rows = assertion.selects_offenders and not check.after
+        for table in sorted(assertion.query.reads & self._project.tasks.keys()):
+            if check.after and table in check.guards:
+                continue
+            waits = not ancestors(self._project.upstream, [table]).isdisjoint(check.guards)
+            if waits and (is_on_old_rows or table not in self._stored):
+                message = (
+                    f"this check runs before {table} is written, and can stop it from ever being"
+                    f" written. To check its new rows, write `--| after: {table}`. To ask how it"
+                    " stands, read `__TABLES__`, which also has the tables that are not built yet."
+                )
+                yield Mistake(check.file, assertion.query.line, message)
 
     def _unknown_table_ids(self, file: str, statement: Statement) -> Iterator[Mistake]:
         schemas = {name.split(".")[-2] for name in statement.reads if name.endswith(f".{TABLES}")}

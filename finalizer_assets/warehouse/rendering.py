@@ -5,6 +5,7 @@ Each becomes plain SQL in place, so that a view that uses one can be read from a
 
 from collections.abc import Collection, Iterator, Sequence
 
+from finalizer_assets.errors import Refusal
 from finalizer_assets.project import quoting, syntax
 from finalizer_assets.project.graph import ancestors
 from finalizer_assets.project.headers import Kind
@@ -24,6 +25,8 @@ def render(
     script_variables: Collection[str] = (),
 ) -> str:
     """`guards` are the tasks that a check guards. A script may set variables of its own."""
+    if not session.read_only:
+        _refuse_orphans(session, statement)
     edits = list(_tables_edits(session, statement))
     variables = session.options.variables_of(session.pipeline) if statement.variables else {}
     for index, name in statement.variables:
@@ -41,6 +44,16 @@ def render(
     return splice(statement.sql, edits)
 
 
+def _refuse_orphans(session: Session, statement: Statement) -> None:
+    """The reader of a task that was renamed would otherwise succeed for good, on its old rows."""
+    for name in sorted(statement.reads - statement.writes):
+        if session.is_orphan(name):
+            raise Refusal(
+                f"No task makes {name} any more, so it would never change. Read the table that took"
+                " its place. If it is meant to stay as it is, give it another name in the warehouse."
+            )
+
+
 def _replace_call(statement: Statement, index: int, sql: str) -> Edit:
     return Edit(statement.tokens[index].start, statement.tokens[index + 3].end, sql)
 
@@ -52,7 +65,7 @@ def _is_table_function(statement: Statement, index: int) -> bool:
 
 
 def _pending(session: Session, table: str, guards: Sequence[str]) -> str:
-    """A query of the rows that a guarded task has not read yet."""
+    """A query of the rows that a guarded task had not read when this run began."""
     project, entry = session.project, session.ledger.verified(table)
     if not session.ledger.type_of(table):
         return "select null where false"
@@ -60,25 +73,25 @@ def _pending(session: Session, table: str, guards: Sequence[str]) -> str:
     readers = [name for name in stored if table in project.tasks[name].reads] or [
         name for name in stored if table in ancestors(project.upstream, [name])
     ]
-    marks = (session.ledger[name].reads.get(table, Mark(0)) for name in readers)
+    marks = (session.ledger.at_opening(name).reads.get(table, Mark(0)) for name in readers)
     since = min(marks, default=Mark(0))
     changes, everything = Changes(session, table), f"select * from {quoting.table(table)}"
     if since == entry.mark:
         return f"{everything} where false"
-    return (
-        changes.added(since) if entry.kind == Kind.LOAD or changes.are_known(since) else everything
-    )
+    return changes.added(since) if changes.are_known(since) else everything
 
 
 def _tables_edits(session: Session, statement: Statement) -> Iterator[Edit]:
     if TABLES not in statement.sql.lower():
         return
     tokens = statement.tokens
+    references = syntax.table_references(statement.tree or {})
+    unnamed = {node["query_location"] for node in references if "alias" not in node}
     for parts, first, stop in dotted_names(tokens):
         if len(parts) > 1 and parts[-1] == TABLES and word_at(tokens, stop - 1) != ".":
-            yield Edit(
-                tokens[first].start, tokens[stop - 1].end, f"({_tables(session, parts[-2])})"
-            )
+            start = tokens[first].start
+            alias = " as __TABLES__" if start in unnamed else ""
+            yield Edit(start, tokens[stop - 1].end, f"({_tables(session, parts[-2])}){alias}")
 
 
 def _tables(session: Session, schema: str) -> str:

@@ -5,7 +5,7 @@ A task that fails or is held stops its descendants, and nothing else.
 
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence, Set
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -167,7 +167,12 @@ class Runner:
         except Cancelled:
             raise
         except Exception as error:
-            result = check_record(check, CheckStatus.ERROR, _in_words(error))
+            read = {name for assertion in check.assertions for name in assertion.query.reads}
+            hint = "".join(
+                f"\n{name} has not been built yet. To check its new rows, write `after: {name}`."
+                for name in self._unbuilt(read - {record.name for record in own})
+            )
+            result = check_record(check, CheckStatus.ERROR, _in_words(error) + hint)
         ignored = self._ignores(check) and result.status is not CheckStatus.PASSED
         return result.model_copy(update={"ignored": ignored})
 
@@ -179,13 +184,14 @@ class Runner:
         scripts = {script.name for script in self._session.pipeline.finally_scripts}
         return [record for name, record in self._records.items() if name not in scripts]
 
+    def _unbuilt(self, tables: Set[str]) -> list[str]:
+        ledger, tasks = self._session.ledger, self._session.project.tasks
+        return sorted(name for name in tables if name in tasks and not ledger[name].created_ms)
+
     def _hint_for(self, task: Task) -> str:
-        project, ledger = self._session.project, self._session.ledger
-        unbuilt = sorted(
-            name for name in task.reads & project.tasks.keys() if not ledger[name].created_ms
-        )
-        if unbuilt and unbuilt != [task.name]:
-            return f"\n{unbuilt[0]} has not been built yet. Select it too: +{task.name}"
+        if unbuilt := self._unbuilt(task.reads - {task.name}):
+            command = f"finalizer-assets run --select +{task.name}"
+            return f"\n{unbuilt[0]} has not been built yet. This builds it first: {command}"
         return ""
 
 

@@ -32,13 +32,15 @@ class Session:
         self.project = project
         self.pipeline = pipeline
         self.options = options
+        self.read_only = read_only
+        self.undo: list[str] = []
+        """Statements to run once the transaction has ended, either way."""
         self.checkpoint: Callable[[], None] = lambda: None
         """Raises when the work in hand has to stop."""
         self.ledger = Ledger(connection)
         self.ledger.open(create=not read_only)
-        [(self._catalog, *self._usual)] = self.execute(
-            "select current_database(), current_setting('threads'),"
-            " current_setting('disabled_optimizers')"
+        [self._usual] = self.execute(
+            "select current_setting('threads'), current_setting('disabled_optimizers')"
         )
         self._little_work = False
         self._schemas: set[str] = set()
@@ -52,11 +54,10 @@ class Session:
             self.restore_settings()
 
     def restore_settings(self) -> None:
-        """Also undoes what a script may have set for itself."""
         today = literal(self.options.date_in(self.pipeline))
         self._schemas.clear()
         self.connection.execute(
-            f"use {identifier(self._catalog)}.main;"
+            f"set file_search_path = {literal(self.project.root)};"
             f" set timezone = {literal(self.pipeline.config.timezone)};"
             " set preserve_insertion_order = false;"
             f" create or replace temp macro current_date() as {today};"
@@ -92,6 +93,11 @@ class Session:
         counted = self.execute(statement) or self.execute(f"select count(*) from {table}")
         return int(counted[0][0])
 
+    def is_orphan(self, table: str) -> bool:
+        """Whether a task made this table, and has since been renamed or removed."""
+        is_kept_up = table in self.project.tasks or table in self.project.script_written
+        return bool(not is_kept_up and self.ledger[table].kind and self.ledger.type_of(table))
+
     def create_schema_of(self, table: str) -> None:
         schema = table.partition(".")[0]
         if schema not in self._schemas:
@@ -113,6 +119,9 @@ class Session:
                 with suppress(duckdb.Error):
                     self.connection.rollback()
                     self.restore_settings()
+            while self.undo:
+                with suppress(duckdb.Error):
+                    self.connection.execute(self.undo.pop(0)).fetchall()
 
     def commit(self) -> None:
         """Never call this after an error: DuckDB would roll back without a word."""

@@ -50,9 +50,12 @@ def test_a_script_that_writes_a_table_runs_between_its_task_and_its_readers(proj
     assert upstream(project, "dw.orders") == ["raw.orders", "zz.fix"]
 
 
-def test_a_script_that_exports_a_table_does_not_write_it(project):
-    project.orders().task("zz.export", SCRIPT + "copy raw.orders to 'x.csv'")
-    assert project.read().script_written == set()
+@pytest.mark.parametrize(
+    "sql", ["copy raw.orders (id) to 'x.csv'", "comment on table raw.orders is 'x'"]
+)
+def test_a_script_that_only_names_a_table_does_not_write_it(project, sql):
+    project.orders().task("zz.export", SCRIPT + sql)
+    assert project.read().script_written == {}
 
 
 def test_plain_comments_at_the_top_are_the_description(project):
@@ -79,11 +82,14 @@ def test_plain_comments_at_the_top_are_the_description(project):
         ("dw/x.sql", "select 'open", 1, "Correct the SQL"),
         ("dw/x.sql", "select\n getvariable('nope')", 2, "unknown variable `nope`"),
         ("dw/x.sql", "select pending('stg.orders')", 1, "for checks"),
-        ("dw/x.sql", "select 1\nfrom dw.x", 2, "cycle: dw.x → dw.x"),
+        ("dw/x.sql", "select 1\nfrom dw.x", 2, "needs no watermark"),
         ("dw/x.sql", SCRIPT + "select 1;\ncommit", 3, "one transaction already"),
         ("dw/x.sql", "--| kind: load\n--| files: a\ncreate table dw.y (a int)", 3, "not `dw.y`"),
         ("dw/x.sql", "--| kind: load\n--| files: *.csv\ncreate table dw.x (a int)", 2, "quotes"),
         ("dw/x.sql", "--| dialect: bigquery\nSELECT 1\nFROM (", 3, "read as bigquery"),
+        ("dw/x.sql", SCRIPT + "use stg; delete from orders", 2, "with its schema"),
+        ("dw/x.sql", SCRIPT + "set schema = 'stg'", 2, "with its schema"),
+        ("check/x.sql", "assert true", 1, "`checks/` folder"),
         ("dw/my orders.sql", "select 1", 1, "letters, digits and underscores"),
         ("warehouse/x.sql", "select 1", 1, "cannot tell the schema"),
         ("x.sql", "select 1", 1, "into a schema's folder"),
@@ -182,3 +188,10 @@ def test_values_stay_as_typed(project):
 def test_a_file_past_the_size_limit_is_refused(project):
     project.task("dw.x", "select 1" + " " * 2_000_000)
     assert "limit of 2 MB" in project.mistakes()[0]
+
+
+def test_pending_takes_no_view(project):
+    project.orders().task("raw.v", "--| kind: view\nfrom raw.orders")
+    project.task("dw.t", "from raw.v")
+    project.check("c", "assert pending('raw.v') > 0", before="dw.t")
+    assert "holds no rows of its own" in project.mistakes()[0]

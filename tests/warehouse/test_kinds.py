@@ -65,13 +65,32 @@ def test_readers_see_what_a_script_did_to_a_table_in_every_run(project):
         assert project.rows("dw.orders") == [("open!",)]
 
 
-def test_what_a_script_sets_does_not_reach_the_next_task(project):
-    project.task(
-        "a.meddle", "--| kind: script\nset timezone = 'Asia/Tokyo'; attach ':memory:' as m; use m"
+def test_what_a_script_sets_does_not_reach_the_next_task(project, cli):
+    meddle = (
+        "--| kind: script\nset timezone = 'Asia/Tokyo'; set integer_division = true;"
+        " create temp table t as select 1; create temp macro m() as 1;"
+        " create temp macro n() as table select 1"
     )
-    project.task("b.day", "select to_timestamp(0)::timestamp::varchar as at")
+    project.task("a.one", meddle)
+    project.task("a.two", meddle)
+    project.task("b.day", "select to_timestamp(0)::timestamp::varchar as at, 7 / 2 as half")
+    assert set(project.run().statuses.values()) == {"SUCCEEDED"}
+    assert project.rows("b.day") == [("1970-01-01 00:00:00", 3.5)]
+    assert "No mistakes" in cli("validate").out
+
+
+@pytest.mark.parametrize("first", ["", "create schema mart;"])
+def test_a_script_has_the_schema_of_its_folder(project, first):
+    project.task("mart.build", f"--| kind: script\n{first} create table mart.totals as select 1")
     project.run()
-    assert project.rows("b.day") == [("1970-01-01 00:00:00",)]
+    assert project.rows("mart.totals") == [(1,)]
+
+
+def test_a_relative_path_starts_at_the_project(project):
+    project.write("seeds/rates.csv", "rate\n2\n")
+    project.task("dw.rates", "from read_csv('seeds/rates.csv')")
+    project.run()
+    assert project.rows("dw.rates") == [(2,)]
 
 
 def test_tables_lists_built_declared_and_foreign_tables(project):
@@ -92,6 +111,9 @@ def test_tables_lists_built_declared_and_foreign_tables(project):
     ("dialect", "expression", "value"),
     [
         ("bigquery", "CAST('1.23456' AS NUMERIC)", "1.234560000"),
+        ("bigquery", "CAST('1.1234567891' AS BIGNUMERIC)", "1.123456789100000000"),
+        ("bigquery", "CAST('3000000000' AS INTEGER)", "3000000000"),
+        ("snowflake", "CAST('16777217' AS FLOAT)", "16777217.0"),
         ("bigquery", "DATE(TIMESTAMP_MILLIS(0))", "1969-12-31"),
         ("bigquery", "DATE(TIMESTAMP_MILLIS(0), 'UTC')", "1970-01-01"),
         ("bigquery", "EXTRACT(DATE FROM TIMESTAMP_MICROS(0))", "1969-12-31"),

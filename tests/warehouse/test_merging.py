@@ -1,6 +1,6 @@
 import pytest
 
-from tests.projects import RAW
+from tests.projects import RAW, STG
 
 
 def merge(project, sql, name="raw.orders", **header):
@@ -125,6 +125,7 @@ def test_a_source_column_that_starts_with_an_underscore_reaches_its_readers(proj
         ("select id, _load_id from raw.orders", {"latest_by": "_load_id"}),
         ("select id from raw.orders where _load_id > 1", {}),
         ("select id, _load_id as batch from raw.orders", {}),
+        ("select * rename (_load_id as batch) from raw.orders", {}),
         ("with o as (select *, _load_id as _b from raw.orders) select id from o where _b = 1", {}),
         ("select id from mart.copy where _load_id = (select max(_load_id) from stg.orders)", {}),
         ("select id, max(_load_id) as _load_id from views.orders group by id", {}),
@@ -170,7 +171,7 @@ def test_rows_that_could_not_be_made_again_need_delete_missing(project, sql, why
 def test_a_table_that_is_emptied_after_each_run_needs_delete_missing(project):
     project.orders().deliver("orders_1", "1,5,open")
     project.task("stg.tidy", "--| kind: script\n--| depends_on: raw.orders\ndelete from stg.orders")
-    assert "which a script writes" in project.run()["raw.orders"].error
+    assert "which the script sql/shop/stg/tidy.sql writes" in project.run()["raw.orders"].error
     merge(
         project,
         "select id, version, status from stg.orders",
@@ -242,3 +243,35 @@ def test_odd_column_names_are_merged_as_they_are(project):
         merge(project, f"select {names.format(value)} -- the end", key="'Order \"ID\"'")
         project.run()
     assert project.rows("raw.orders") == [(1, 2, 3, 4)]
+
+
+def test_a_new_column_takes_its_place_in_the_order_of_the_query(project):
+    project.orders().deliver("orders_1", "1,1,open")
+    project.run()
+    project.task(
+        "stg.orders", STG.format(mode="append").replace("version", "n int default 7, version", 1)
+    )
+    merge(project, "select status, id, n, version from stg.orders", latest_by="version")
+    project.run()
+    assert project.rows("stg.orders") == [(1, 7, 1, "open", "landing/orders_1.csv", 1)]
+    assert project.rows("raw.orders") == [("open", 1, 7, 1)]
+
+
+def test_a_clock_in_one_bookkeeping_column_does_not_freeze_the_others(project):
+    project.orders().deliver("orders_1", "1,1,open")
+    rows = "with o as (select *, now()::varchar as at from stg.orders)"
+    rows += " select id, status = 'gone' as _deleted, _load_id, o.at || '' as _merged_at from o"
+    merge(project, rows, delete_missing=True)
+    merge(project, "select id from raw.orders where not _deleted", "dw.orders")
+    project.run()
+    assert returned(project) == ("1 unchanged", "nothing new")
+    project.deliver("orders_2", "1,1,gone")
+    assert returned(project) == ("1 unchanged", "1 deleted")
+
+
+def test_kept_rows_are_not_deleted_because_a_header_line_went_missing(project):
+    merge(project, "select 1 as id", delete_missing=False)
+    project.run()
+    merge(project, "select 2 as id")
+    assert "Put back" in project.run()["raw.orders"].error
+    assert project.rows("raw.orders") == [(1,)]

@@ -73,6 +73,7 @@ def test_in_any_doubt_everything_is_read_and_the_record_says_why(project, sql, r
         ("select status from stg.orders", "changes"),
         ("select id, status from raw.orders", "changes"),
         ("select status from raw.orders", "everything"),
+        ("select id from stg.orders order by id", "everything"),
     ],
 )
 def test_a_table_reads_only_the_changes_if_it_can_tell_which_rows_they_replace(project, sql, way):
@@ -148,3 +149,11 @@ def test_a_warehouse_from_a_later_release_is_refused(project):
     project.sql("update _finalizer.format set version = 99")
     with pytest.raises(UserError, match=r"format 99.*Upgrade"):
         project.run()
+
+
+def test_the_table_of_a_renamed_task_is_not_read_as_if_it_were_current(project, cli):
+    project.orders().task("mart.n", "select count(*) as n from dw.orders")
+    project.run()
+    (project.root / "sql/shop/dw/orders.sql").rename(project.root / "sql/shop/dw/lines.sql")
+    assert "No task makes dw.orders any more" in project.run()["mart.n"].error
+    assert "mart/n.sql:1" in cli("validate", exit_code=1).err

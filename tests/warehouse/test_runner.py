@@ -147,3 +147,38 @@ def test_an_error_names_its_file_and_line(shop):
     error = shop.run()["mart.other"].error
     assert error.startswith("sql/shop/mart/other.sql:4: ")
     assert '"status"' in error
+
+
+@pytest.mark.parametrize("criticality", ["critical", "warning"])
+def test_pending_in_an_after_check_is_what_the_task_has_just_read(shop, criticality):
+    shop.check("guard", "from pending('stg.orders')", criticality=criticality, after="raw.orders")
+    assert shop.run()["guard"].offending_rows == 1
+
+
+def test_rows_that_were_reloaded_are_pending_again(shop, cli):
+    shop.check("guard", "from pending('stg.orders') where status = 'bad'", before="raw.orders")
+    shop.run()
+    shop.deliver("orders_1", "1,1,bad")
+    cli("files", "reload", "landing/orders_1.csv")
+    assert shop.run()["guard"].status == "FAILED"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "(select count(*) from raw.orders) = 2",
+        "(select __TABLES__.row_count from raw.__TABLES__ where table_id = 'orders') = 2",
+        "(select inserted from task_runs where name = 'raw.orders') = 1",
+    ],
+)
+def test_a_task_runs_after_what_its_checks_look_at_without_depending_on_it(shop, condition):
+    shop.check("looks", f"assert {condition}", criticality="warning", before="mart.other")
+    assert shop.run()["looks"].status == "PASSED"
+    shop.check("hold", "assert false", criticality="break", before="raw.orders")
+    assert shop.run()["mart.other"].status == "SUCCEEDED"
+
+
+def test_a_check_that_waits_for_itself_says_how_to_place_it(project, cli):
+    project.orders().check("guard", "from raw.orders where status = 'bad'")
+    assert "write `after: raw.orders`" in project.run()["guard"].message
+    assert "write `--| after: raw.orders`" in cli("validate", exit_code=1).err

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from finalizer_assets.project import syntax
-from finalizer_assets.project.analysis.traits import is_grouped
+from finalizer_assets.project.analysis.traits import is_grouped, outside_of
 from finalizer_assets.project.statements import Statement
 from finalizer_assets.project.syntax import Cte, Node
 
@@ -17,6 +17,8 @@ class Field(NamedTuple):
     """The table and column whose values it has, unchanged."""
     stale: bool = False
     """`_file` or `_load_id` past a merge, which keeps those of a row that has not changed."""
+    varies: bool = False
+    """Made from a clock or the like, and so different in every run."""
 
 
 class Scope(NamedTuple):
@@ -58,10 +60,14 @@ class Lineage:
         stale = {field.name for branch in branches for field in branch if field.stale}
         if not (node.get("setop_all") and node["setop_type"].startswith("UNION")):
             self.stale_uses |= stale
+        columns: Iterable[Sequence[Field]] = zip_longest(*branches, fillvalue=Field(""))
         if node["setop_type"] == "UNION_BY_NAME":
-            return [Field(f.name, stale=f.name in stale) for branch in branches for f in branch]
-        columns = zip_longest(*branches, fillvalue=Field(""))
-        return [Field(each[0].name, stale=any(field.stale for field in each)) for each in columns]
+            fields = [field for branch in branches for field in branch]
+            columns = {f.name: [g for g in fields if g.name == f.name] for f in fields}.values()
+        return [
+            Field(each[0].name, None, any(f.stale for f in each), any(f.varies for f in each))
+            for each in columns
+        ]
 
     def _select(self, node: Node, ctes: Mapping[str, Cte], outer: Sequence[Scope]) -> list[Field]:
         scopes = [self._from(node["from_table"], ctes, outer), *outer]
@@ -77,12 +83,14 @@ class Lineage:
                 self._note_uses(item, ctes, scopes)
             elif item["class"] == "COLUMN_REF":
                 field = _resolve(item["column_names"], scopes)
-                fields.append(field._replace(name=item.get("alias", field.name).lower()))
+                name = item.get("alias", field.name).lower()
+                fields.append(field._replace(name=name, varies=_varies(item, [*scopes, aliases])))
                 if collapses:
                     self._note_uses(item, ctes, scopes)
             else:
                 expands = any(inner.get("class") == "STAR" for inner in syntax.walk(item))
-                fields.append(Field("" if expands else item.get("alias", "?").lower()))
+                name = "" if expands else item.get("alias", "?").lower()
+                fields.append(Field(name, varies=_varies(item, [*scopes, aliases])))
                 self._note_uses(item, ctes, [*scopes, aliases])
         clauses = [v for k, v in node.items() if k not in ("select_list", "from_table", "cte_map")]
         self._note_uses(clauses, ctes, [*scopes, aliases])
@@ -156,10 +164,20 @@ def _resolve(names: Sequence[str], scopes: Iterable[Scope]) -> Field:
     return Field(name)
 
 
+def _varies(expression: Node, scopes: Sequence[Scope]) -> bool:
+    return any(
+        outside_of(node)
+        or ("column_names" in node and _resolve(node["column_names"], scopes).varies)
+        for node in syntax.walk(expression)
+    )
+
+
 def _expand_star(star: Node, scope: Scope) -> Sequence[Field]:
     relation = star.get("relation_name", "").lower()
     fields = scope.relations.get(relation, _UNKNOWN) if relation else scope.star
-    if "qualified_exclude_list" in star or "rename_list" in star:
+    renamed = {e["key"]["column"].lower(): e["value"].lower() for e in star.get("rename_list", ())}
+    fields = [field._replace(name=renamed.get(field.name, field.name)) for field in fields]
+    if "qualified_exclude_list" in star or renamed:
         return [*fields, *_UNKNOWN]
     excluded = {name.lower() for name in star.get("exclude_list", ())}
     replaced = {entry["key"].lower() for entry in star.get("replace_list", ())}

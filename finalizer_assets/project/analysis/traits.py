@@ -43,6 +43,7 @@ class Traits:
         self.across_rows: str | None = self.outside
         """What makes one row of its result depend on several of a table's."""
         self.has_join = False
+        self.is_ordered = statement.tree is None
         table_functions = set()
         for node in syntax.walk(statement.tree):
             if node.get("type") == "TABLE_FUNCTION":
@@ -53,24 +54,23 @@ class Traits:
             if id(node) not in table_functions:
                 self._note(node)
 
+    @property
+    def is_row_by_row(self) -> bool:
+        return not (self.outside or self.across_rows)
+
     def _note(self, node: Node) -> None:
         kind = node.get("class") or node.get("type")
         if not isinstance(kind, str):
             return
         self.has_join |= kind == "JOIN"
-        if kind == "FUNCTION" and not node.get("is_operator"):
+        self.is_ordered |= kind == "ORDER_MODIFIER" and "orders" in node
+        if outside := outside_of(node):
+            self.outside = outside
+        elif kind == "FUNCTION" and not node.get("is_operator"):
             name = node["function_name"].lower()
             nature = functions.nature_of(name, len(node.get("arguments", ())))
-            if nature in _OUTSIDE:
-                self.outside = f"{_OUTSIDE[nature]} (`{name}`)"
-            elif nature is not Nature.ROW:
+            if nature is not Nature.ROW:
                 self.across_rows = f"has an {nature.name.lower()} (`{name.removesuffix('_star')}`)"
-        elif kind == "COLUMN_REF":
-            name = node["column_names"][-1].lower()
-            if functions.BARE_CLOCK_OR_SESSION.fullmatch(name):
-                self.outside = f"{_OUTSIDE[Nature.CLOCK]} (`{name}`)"
-            elif name == "rowid":
-                self.outside = "reads `rowid`"
         elif "sample" in node or "at_clause" in node or kind == "SHOW_REF":
             self.outside = "takes a sample, an earlier version or a description of a table"
         elif kind == "WINDOW" or "qualify" in node:
@@ -93,6 +93,19 @@ class Traits:
             if self._statement.table_of(reference) == table:
                 found.append(reference if apart else None)
         return found[0] if len(found) == 1 else None
+
+
+def outside_of(node: Node) -> str | None:
+    """What one node of an expression depends on, beside its row."""
+    if node.get("class") == "FUNCTION" and not node.get("is_operator"):
+        name = node["function_name"].lower()
+        nature = functions.nature_of(name, len(node.get("arguments", ())))
+        return f"{_OUTSIDE[nature]} (`{name}`)" if nature in _OUTSIDE else None
+    if node.get("class") == "COLUMN_REF":
+        name = node["column_names"][-1].lower()
+        if functions.BARE_CLOCK_OR_SESSION.fullmatch(name) or name == "rowid":
+            return f"{_OUTSIDE[Nature.CLOCK]} (`{name}`)"
+    return None
 
 
 def is_grouped(select: Node) -> bool:
@@ -133,7 +146,7 @@ def why_not_rebuildable(task: Task, project: Project) -> str | None:
             seen.add(table)
             source = project.tasks.get(table)
             if table in project.script_written:
-                return f"reads {table}, which a script writes{through}"
+                return f"reads {table}, which the script {project.script_written[table]} writes{through}"
             if source is None or source.kind is Kind.SCRIPT or not source.statements:
                 return f"reads {table}, which is not a load or a merge{through}"
             if source.kind in (Kind.VIEW, Kind.TABLE):

@@ -37,6 +37,12 @@ def run_merge(session: Session, task: Task) -> TaskRecord:
     query = Query(session, task)
     reading = query.plan()
     require_delete_missing(session.project, task, query)
+    if header.delete_missing is None and session.ledger[task.name].irreplaceable:
+        raise query.mistake(
+            "kind:",
+            "this table has kept rows that the query no longer returns. Put back"
+            " `--| delete_missing: false`, or write `true` to have them deleted.",
+        )
     if reading.way == "nothing":
         query.record(reading)
         return nothing_new(task, reading, session.ledger[task.name].row_count)

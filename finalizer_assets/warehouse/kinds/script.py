@@ -7,6 +7,7 @@ from finalizer_assets.project.quoting import literal
 from finalizer_assets.project.statements import Statement
 from finalizer_assets.records import TaskRecord
 from finalizer_assets.warehouse.failures import located
+from finalizer_assets.warehouse.isolation import undoing
 from finalizer_assets.warehouse.kinds.results import succeeded
 from finalizer_assets.warehouse.ledger import now_ms
 from finalizer_assets.warehouse.planning import marks
@@ -20,8 +21,8 @@ def run_script(session: Session, task: Task) -> TaskRecord:
     ledger = session.ledger
     if session.options.is_finally and not _is_first_time(session, task):
         return succeeded(task, return_value="ran already")
-    if task.name in task.writes:
-        session.create_schema_of(task.name)
+    create_own_schema(session, task)
+    session.undo += undoing(session.connection, task.statements)
     session.execute("set preserve_insertion_order = true")
     value = None
     for statement, sql in rendered_statements(session, task):
@@ -34,6 +35,14 @@ def run_script(session: Session, task: Task) -> TaskRecord:
     if not session.options.is_finally:
         ledger.update(task.name, reads=marks(session, task.reads), modified_ms=now_ms())
     return succeeded(task, return_value=value)
+
+
+def create_own_schema(session: Session, task: Task) -> None:
+    """Unless the script does that itself."""
+    schema = task.name.partition(".")[0]
+    beginnings = ([token.name or "" for token in each.tokens[:3]] for each in task.statements)
+    if task.name in session.project.tasks and ["create", "schema", schema] not in beginnings:
+        session.create_schema_of(task.name)
 
 
 def rendered_statements(session: Session, task: Task) -> Iterator[tuple[Statement, str]]:

@@ -17,12 +17,17 @@ def run_table(session: Session, task: Task) -> TaskRecord:
     claim(session, task)
     query = Query(session, task)
     reading = query.plan()
-    if reading.delta and _outdated_rows(session, task, query, reading.delta) is None:
-        reading = everything(f"the query does not return the key of {reading.delta.table}")
+    outdated = None
+    if reading.delta and query.traits.is_ordered:
+        reading = everything("the query has an `order by`")
+    elif (delta := reading.delta) and not delta.changes.only_add(delta.since):
+        outdated = _outdated_rows(session, task, query, delta)
+        if outdated is None:
+            reading = everything(f"the query does not return the key of {delta.table}")
     if reading.way == "nothing":
         record = nothing_new(task, reading, session.ledger[task.name].row_count)
     elif reading.delta:
-        record = _apply_changes(session, task, query, reading, reading.delta)
+        record = _apply_changes(session, task, query, reading, outdated)
     else:
         record = _rebuild(session, task, query, reading)
     query.record(reading)
@@ -33,8 +38,7 @@ def _rebuild(session: Session, task: Task, query: Query, reading: Reading) -> Ta
     stale = query.stale_columns(query.columns)
     create_table(session.connection, task.name, query.columns)
     # The table is in the order of the query's `order by`, as `create table as` would leave it.
-    ordered = "order" in query.sql.lower()
-    session.execute(f"set preserve_insertion_order = {ordered}")
+    session.execute(f"set preserve_insertion_order = {query.traits.is_ordered}")
     table = quoting.table(task.name)
     rows = session.fill(table, f"insert into {table} select * from ({query.sql})")
     session.execute("set preserve_insertion_order = false")
@@ -49,8 +53,6 @@ def _rebuild(session: Session, task: Task, query: Query, reading: Reading) -> Ta
 
 def _outdated_rows(session: Session, task: Task, query: Query, delta: Delta) -> str | None:
     """A condition for the rows that came from rows since changed. None if they cannot be told."""
-    if delta.changes.only_add(delta.since):
-        return ""
     identity = ["_load_id"] if delta.entry.kind == Kind.LOAD else delta.entry.key
     here = query.passed_through(delta.table, session.ledger[task.name].columns)
     if not identity or not all(name in here for name in identity):
@@ -60,14 +62,11 @@ def _outdated_rows(session: Session, task: Task, query: Query, delta: Delta) -> 
 
 
 def _apply_changes(
-    session: Session, task: Task, query: Query, reading: Reading, delta: Delta
+    session: Session, task: Task, query: Query, reading: Reading, outdated: str | None
 ) -> TaskRecord:
-    table, entry, changes = (
-        quoting.table(task.name),
-        session.ledger[task.name],
-        Changes(session, task.name),
-    )
-    outdated = _outdated_rows(session, task, query, delta)
+    assert reading.delta is not None
+    delta, entry = reading.delta, session.ledger[task.name]
+    table, changes = quoting.table(task.name), Changes(session, task.name)
     deleted = session.value(f"delete from {table} where {outdated}") if outdated else 0
     new_rows = query.over(delta, delta.changes.added(delta.since))
     inserted = session.value(f"insert into {table} select * from ({new_rows})")

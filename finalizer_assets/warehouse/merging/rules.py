@@ -54,7 +54,7 @@ def rules_for(table: str, header: MergeHeader, query: Query, columns: Iterable[C
             # A stored `_load_id` loses to any new one, however old it is.
             return name != "_load_id" or not deletes
         # `now() as _merged_at` would otherwise rewrite every row in every run.
-        return name not in (*PROVENANCE, *stale) and not query.traits.outside
+        return name not in (*PROVENANCE, *stale) and not query.lineage.field(name).varies
 
     return Rules(
         table=table,
