@@ -50,7 +50,7 @@ def _refuse_orphans(session: Session, statement: Statement) -> None:
         if session.is_orphan(name):
             raise Refusal(
                 f"No task makes {name} any more, so it would never change. Read the table that took"
-                " its place. If it is meant to stay as it is, give it another name in the warehouse."
+                " its place. If it is meant to stay as it is, rename it in the warehouse."
             )
 
 

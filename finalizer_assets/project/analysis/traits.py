@@ -146,7 +146,8 @@ def why_not_rebuildable(task: Task, project: Project) -> str | None:
             seen.add(table)
             source = project.tasks.get(table)
             if table in project.script_written:
-                return f"reads {table}, which the script {project.script_written[table]} writes{through}"
+                script = project.script_written[table]
+                return f"reads {table}, which the script {script} writes{through}"
             if source is None or source.kind is Kind.SCRIPT or not source.statements:
                 return f"reads {table}, which is not a load or a merge{through}"
             if source.kind in (Kind.VIEW, Kind.TABLE):
