@@ -1,6 +1,7 @@
 """Turns the arguments of `run` into the Dagster jobs to run."""
 
 import re
+import warnings
 from collections.abc import Sequence
 
 import dagster as dg
@@ -49,7 +50,9 @@ def _selected(
                 hint = suggest(match[0].lower(), project.tasks)
                 raise UsageError(f"--select names `{match[0]}`, which is no task. {hint}")
         try:
-            found = dg.AssetSelection.from_string(_in_dagster_syntax(clause)).resolve(assets)
+            # Dagster's parser warns of a parameter that only it passes.
+            with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+                found = dg.AssetSelection.from_string(_in_dagster_syntax(clause)).resolve(assets)
         except dg.DagsterError:
             found = set()
         if candidates.isdisjoint(found):

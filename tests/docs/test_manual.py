@@ -48,7 +48,7 @@ def test_the_reference_has_every_setting():
     assert [name for name in names if f"`{name}`" not in page("reference")] == []
 
 
-@pytest.mark.parametrize(("name", "command"), all_commands())
+@pytest.mark.parametrize(("name", "command"), list(all_commands()))
 def test_each_command_is_in_the_reference_with_its_options_and_has_an_example(name, command, cli):
     [row] = re.findall(
         rf"^\| `{name}(?: [A-Z\[].*?)?` \|.*", section("reference", "Commands"), re.M

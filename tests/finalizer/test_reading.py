@@ -67,7 +67,7 @@ def test_a_held_run_has_the_documented_json(world):
     assert (content["outcome"], content["format_version"]) == ("held", 1)
     assert content["tasks"][0].items() >= {"name": "raw.orders", "inserted": 2}.items()
     assert (content["tasks"][0]["started"], content["tasks"][0]["error"]) == (
-        "2027-01-04T06:00:01Z",
+        "2027-01-04T06:00:01+00:00",
         None,
     )
     assert [(c["name"], c["task"], c["status"]) for c in content["checks"]] == [

@@ -41,7 +41,7 @@ def runs_around_the_clock_change(project, instance, setting):
         ("120 minutes", 120),
         ("90 minutes", 90),
         ("5 hours", 300),
-        ("100 Minutes", 100),
+        ("150 Minutes", 150),
         ("hour", 60),
     ],
 )
