@@ -1,0 +1,33 @@
+"""What an earlier release stored opens whole."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+def test_there_is_an_archive_of_the_first_format():
+    assert "format-1.tar.xz" in [archive.name for archive in ARCHIVES]
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)
+def test_a_stored_project_carries_on_where_it_stopped(project, cli, mailbox, archive):
+    with tarfile.open(archive) as stored:
+        stored.extractall(project.root, filter="data")
+    held, first = cli("history", "--json").summaries
+    assert (first["outcome"], held["outcome"]) == ("succeeded", "held")
+    report = cli("report", held["run_id"], "--json").summary
+    assert [task["return_value"] for task in report["tasks"][1:]] == ["2 updated", None]
+
+    summary = cli("run", "--json", "--as-of", "2027-01-11").summary
+    assert [task["return_value"] for task in summary["tasks"]] == [
+        "nothing new",
+        "nothing new",
+        "1 updated, 1 deleted",
+    ]
+    assert project.rows("dw.orders") == [(1, "shipped")]
+    assert sorted(mail.run_id for mail in mailbox.wait_for(2)) == sorted(
+        [held["run_id"], summary["run_id"]]
+    )
