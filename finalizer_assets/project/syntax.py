@@ -30,7 +30,9 @@ class Cte(NamedTuple):
 
 @cache
 def _parser() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1, "enable_external_access": False})
+    parser = duckdb.connect(config={"threads": 1, "enable_external_access": False})
+    parser.execute("pragma disable_optimizer").fetchall()
+    return parser
 
 
 def ask_parser(query: str) -> list[Any]:

@@ -20,10 +20,13 @@ class Changes:
     def __init__(self, session: Session, table: str) -> None:
         self._session = session
         self._table = table
-        self._log = quoting.table(f"_finalizer.changes of {table}")
+        self._log_name = f"_finalizer.changes of {table}"
+        self._log = quoting.table(self._log_name)
 
     def are_known(self, since: Mark) -> bool:
-        return since.version >= self._session.ledger[self._table].known_since
+        entry = self._session.ledger[self._table]
+        needs_log = since.version < entry.logged_at
+        return since.version >= entry.known_since and (self._has_log() or not needs_log)
 
     def only_add(self, since: Mark) -> bool:
         return since.version >= self._session.ledger[self._table].removed_at
@@ -59,6 +62,7 @@ class Changes:
         stamped = f"select *, {literal(version)}::bigint as {_VERSION} from ({rows})"
         if oldest >= entry.logged_at:
             self._session.execute(f"create or replace table {self._log} as {stamped}")
+            ledger.note_object(self._log_name, "table")
         else:
             superseded = f"{_VERSION} <= {literal(oldest)}"
             if key:
@@ -71,18 +75,17 @@ class Changes:
 
     def has_log_to_drop(self) -> bool:
         """Whether there is a log that every reader has read."""
-        logged_at = self._session.ledger[self._table].logged_at
-        if not logged_at:
+        if not self._has_log():
             return False
         oldest = self._oldest_mark()
-        return oldest is None or oldest >= logged_at
+        return oldest is None or oldest >= self._session.ledger[self._table].logged_at
 
     def drop_log(self) -> None:
-        entry = self._session.ledger[self._table]
-        if entry.logged_at:
-            self._session.execute(f"drop table if exists {self._log}")
-            known_since = max(entry.known_since, entry.logged_at)
-            self._session.ledger.update(self._table, logged_at=0, known_since=known_since)
+        if self._session.ledger.objects.pop(self._log_name, None):
+            self._session.execute(f"drop table {self._log}")
+
+    def _has_log(self) -> bool:
+        return self._log_name in self._session.ledger.objects
 
     def _oldest_mark(self) -> int | None:
         """The version of the reader that is furthest behind, of those that the log can serve."""

@@ -35,13 +35,19 @@ def describe(connection: DuckDBPyConnection, query: str) -> list[Column]:
     return [Column(name, type_.replace('"NULL"', "INTEGER")) for name, type_, *_ in rows]
 
 
+def columns_of(connection: DuckDBPyConnection, table: str) -> list[Column]:
+    """Of a table that exists. This is several times quicker than `describe`."""
+    relation = connection.sql(f"from {quoting.table(table)}")
+    return list(map(Column, relation.columns, map(str, relation.types)))
+
+
 def stored_columns(connection: DuckDBPyConnection, table: str) -> list[Column] | None:
     """None if there is no such table. Asking for one by name would abort the transaction."""
     found = connection.execute(
         "select 1 from duckdb_tables() where database_name = current_database()"
         f" and lower(schema_name || '.' || table_name) = {literal(table.lower())}"
     ).fetchall()
-    return describe(connection, f"from {quoting.table(table)}") if found else None
+    return columns_of(connection, table) if found else None
 
 
 def create_table(connection: DuckDBPyConnection, table: str, columns: Sequence[Column]) -> None:

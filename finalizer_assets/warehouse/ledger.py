@@ -15,7 +15,7 @@ from finalizer_assets.errors import UserError
 from finalizer_assets.project import quoting
 from finalizer_assets.project.quoting import literal
 from finalizer_assets.warehouse import loading
-from finalizer_assets.warehouse.columns import Column, describe
+from finalizer_assets.warehouse.columns import Column, columns_of
 
 FORMAT_VERSION = 1
 
@@ -68,7 +68,7 @@ class Entry:
     known_since: int = 0
     """The changes after this version are known. A reader further behind must read everything."""
     logged_at: int = 0
-    """The last version in the table's change log, or 0 if it has no log."""
+    """The last version that went into the table's change log, which may since have been dropped."""
 
     fingerprint: str | None = None
     """Of all that the rows depend on, beside the inputs. None once something else wrote them."""
@@ -159,7 +159,7 @@ class Ledger:
         match self.type_of(name):
             case "table":
                 [(count,)] = self._connection.execute(f"select count(*) {query}").fetchall()
-                return describe(self._connection, query), count
+                return columns_of(self._connection, name), count
             case "view":
                 return list(self[name].columns), None
         return [], None

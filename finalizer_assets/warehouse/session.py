@@ -14,7 +14,7 @@ from finalizer_assets.warehouse.options import RunOptions
 # None of these changes which rows an expression is computed for, and so which errors it raises.
 _NOT_WORTH_IT = (
     "statistics_propagation, compressed_materialization, join_filter_pushdown, common_subplan,"
-    " column_lifetime, late_materialization"
+    " column_lifetime, late_materialization, join_order, build_side_probe_side"
 )
 
 

@@ -8,7 +8,7 @@ from finalizer_assets.project.quoting import literal
 from finalizer_assets.records import TaskRecord
 from finalizer_assets.warehouse import loading
 from finalizer_assets.warehouse.changes import GONE, Changes
-from finalizer_assets.warehouse.columns import describe
+from finalizer_assets.warehouse.columns import columns_of
 from finalizer_assets.warehouse.kinds.claiming import claim
 from finalizer_assets.warehouse.kinds.results import succeeded
 from finalizer_assets.warehouse.ledger import now_ms
@@ -33,7 +33,7 @@ def change_load(
     before, rows = ledger[task.name], f"from {quoting.table(task.name)}"
 
     def log_removal(load_ids: Sequence[int]) -> None:
-        if describe(session.connection, rows) == list(before.columns):
+        if columns_of(session.connection, task.name) == list(before.columns):
             ids = ", ".join(map(literal, load_ids))
             changes.log(f"select *, true as {GONE} {rows} where _load_id in ({ids})")
         ledger.update(task.name, removed_at=before.version + 1)
@@ -49,7 +49,9 @@ def change_load(
     ledger.note_object(task.name, "table")
     if loaded.rewritten:
         changes.drop_log()
-        ledger.start_over(task.name, columns=describe(session.connection, rows), stale_columns=())
+        ledger.start_over(
+            task.name, columns=columns_of(session.connection, task.name), stale_columns=()
+        )
     elif loaded.took_input or ledger[task.name].removed_at > before.version:
         ledger.advance(task.name, written=loaded.inserted)
     if ledger[task.name].version != before.version:

@@ -17,7 +17,7 @@ from finalizer_assets.project.model import Task
 from finalizer_assets.project.quoting import identifier, identifiers
 from finalizer_assets.records import TaskRecord
 from finalizer_assets.warehouse.changes import Changes
-from finalizer_assets.warehouse.columns import create_table, describe, evolve
+from finalizer_assets.warehouse.columns import columns_of, create_table, evolve
 from finalizer_assets.warehouse.kinds.claiming import claim, drop
 from finalizer_assets.warehouse.kinds.results import in_words, nothing_new, succeeded
 from finalizer_assets.warehouse.merging.rules import require_delete_missing, rules_for
@@ -113,7 +113,7 @@ class _Merge:
         if session.options.full_refresh and rules.delete_missing:
             drop(session, name)
         if ledger.type_of(name):
-            stored = describe(session.connection, f"from {self._table}")
+            stored = columns_of(session.connection, name)
             reshaped = evolve(
                 session.connection, name, stored, self._columns, rebuildable=rules.delete_missing
             )
@@ -121,7 +121,7 @@ class _Merge:
             if is_trusted or is_keyed(session, rules, self._table):
                 if reshaped or not is_trusted:
                     Changes(session, name).drop_log()
-                    columns = describe(session.connection, f"from {self._table}")
+                    columns = columns_of(session.connection, name)
                     ledger.start_over(name, columns=columns)
                 return 0
             if not rules.delete_missing:

@@ -113,7 +113,8 @@ class Comparison:
                 differs = _differs(rules.data + rules.kept_current)
                 cases.append((f"{same_rank} and ({differs})", Verdict.TIE))
             cases.append((_differs(rules.data), Verdict.UPDATE))
-            cases.append((_differs(rules.kept_current), Verdict.REFRESH))
+            if rules.kept_current:
+                cases.append((_differs(rules.kept_current), Verdict.REFRESH))
         return f"case {' '.join(f'when {when} then {then}' for when, then in cases)} end"
 
 
