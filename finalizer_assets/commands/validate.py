@@ -1,9 +1,11 @@
 """`validate`: finds every mistake that it can without touching data."""
 
+from collections.abc import Iterator
+
 import duckdb
 
 from finalizer_assets.commands.context import find_project, one_per_database, open_session
-from finalizer_assets.errors import UserError
+from finalizer_assets.errors import Mistake, UserError
 from finalizer_assets.project.model import Pipeline, Project
 from finalizer_assets.project.queues import queue_mistakes
 from finalizer_assets.project.quoting import identifier
@@ -18,6 +20,7 @@ def validate() -> None:
     """Raises UserError with all the mistakes."""
     project = find_project()
     mistakes = project.mistakes + settings_mistakes(project.root) + [*queue_mistakes(project)]
+    mistakes += _unusable_urls(project)
     for first in one_per_database(project):
         pipelines = [p for p in project.pipelines.values() if p.database == first.database]
         with duckdb.connect(config={"threads": 1}) as connection:
@@ -37,6 +40,15 @@ def validate() -> None:
         f"No mistakes in {_count(len(project.pipelines), 'pipeline')},"
         f" {_count(len(project.tasks), 'task')} and {_count(checks, 'check')}."
     )
+
+
+def _unusable_urls(project: Project) -> Iterator[Mistake]:
+    for pipeline in project.pipelines.values():
+        if pipeline.config.notify.urls or pipeline.config.notify.heartbeat:
+            from finalizer_assets.finalizer.webhooks import unusable
+
+            for problem in unusable(pipeline.config.notify):
+                yield Mistake(f"sql/{pipeline.name}/pipeline.yaml", 1, problem)
 
 
 def _stored_tables(project: Project, pipeline: Pipeline) -> dict[str, list[Column]]:

@@ -1,6 +1,5 @@
 """Turns something to say into a message for each of a pipeline's channels."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -37,8 +36,7 @@ class Envelope:
         """Renders only the forms that have somewhere to go."""
         notify, parcels = self.channels.policy(self.pipeline), []
         if not self.channels.why_no_mail(self.pipeline):
-            default = re.split(r"\s*[,;]\s*", self.channels.setting("MAIL_TO"))
-            names = [name for name in notify.to or default if name] or ["FINALIZER_MAIL_TO"]
+            names = self.channels.recipients(self.pipeline)
             parcels.append(self._parcel(Channel.MAIL, names, mail(), to=notify.to))
         urls = tuple(map(fingerprint, notify.urls))
         for position, url in enumerate(notify.urls):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import cast
 
 from pydantic import SecretStr
 
@@ -21,6 +22,7 @@ from finalizer_assets.finalizer.messages import (
 from finalizer_assets.project.config import Notify
 from finalizer_assets.project.model import Project
 from finalizer_assets.project.settings import PREFIX, Settings, read_settings
+from finalizer_assets.project.values import bare_address, split_list
 
 NO_SERVER = "FINALIZER_SMTP_HOST is not set"
 NO_RECIPIENTS = "neither `notify.to` nor FINALIZER_MAIL_TO names anyone"
@@ -45,8 +47,12 @@ class Channels:
     def why_no_mail(self, pipeline: str) -> str | None:
         if not self.setting("SMTP_HOST"):
             return NO_SERVER
+        return None if self.recipients(pipeline) else NO_RECIPIENTS
+
+    def recipients(self, pipeline: str) -> list[str]:
+        """As written, so some may be no address."""
         to = self.policy(pipeline).to
-        return None if (self.setting("MAIL_TO") if to is None else to) else NO_RECIPIENTS
+        return cast(list[str], split_list(self.setting("MAIL_TO"))) if to is None else list(to)
 
     def attempt(self, message: Message, content: Content, now: datetime) -> tuple[Receipt, ...]:
         """The message's receipts after trying those who still wait. Raises SendError."""
@@ -64,14 +70,21 @@ class Channels:
     def _mail(self, message: Message, content: Content, now: datetime) -> tuple[Receipt, ...]:
         from finalizer_assets.finalizer.smtp import Mailer
 
-        settings = self._settings("SMTP_", "MAIL_", "ALLOWED_", "SEND_")
-        named = self.policy(message.pipeline).to or message.to or settings.mail_to
+        settings = self._settings("SMTP_", "MAIL_FROM", "ALLOWED_", "SEND_")
+        named = self.policy(message.pipeline).to or message.to or self.recipients(message.pipeline)
         if not settings.smtp_host or not named:
             return self._nowhere(message, NO_RECIPIENTS if settings.smtp_host else NO_SERVER, now)
         done = [receipt for receipt in message.receipts if receipt.state is not State.PENDING]
         settled = [receipt.recipient for receipt in done]
+        addresses = []
+        for name in named:
+            try:
+                addresses.append(bare_address(name))
+            except ValueError as error:
+                # It stays pending, for when the setting is mended, and holds up nobody else.
+                done += receipts([name], State.PENDING, f"FINALIZER_MAIL_TO: {error}")
         mailer = Mailer.of(settings, self.environment)
-        return (*done, *mailer.send(content, named, message.created, message.run_id, settled))
+        return (*done, *mailer.send(content, addresses, message.created, message.run_id, settled))
 
     def _url(self, message: Message) -> SecretStr | None:
         """The URL that it was for, or the one that has since been put in its place."""

@@ -13,9 +13,13 @@ from finalizer_assets.project.config import Notify
 from finalizer_assets.records import Outcome, TaskStatus
 
 RECENT_RUNS = 12
+_OF_FINALLY = "finally "
+"""Marks the problems of `finally` scripts, which no success of the pipeline itself ends."""
 _TROUBLES = (Outcome.FAILED, Outcome.CANCELLED, Outcome.WARNING)
-# Counts, times and ids differ between runs that have the same problem.
-_CHANGEABLE = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+(?:[.,]\d+)*")
+# Counts, times and ids differ between runs that have the same problem. A file's name does not.
+_CHANGEABLE = re.compile(
+    r"(?P<file>(?<![\w/.-])[\w/.-]*\.[a-zA-Z]\w*)|[0-9a-f]{8}-[0-9a-f-]{27}|\d+(?:[.,]\d+)*"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ def decide(
     problem = _problem(summary)
     sent = dict(after.problems_sent)
     if recovered or (current and summary.outcome is Outcome.SUCCEEDED and not after.troubles):
-        sent = {}
+        sent = {key: at for key, at in sent.items() if key.startswith(_OF_FINALLY)}
     withheld = None if recovered else _why_withheld(summary, notify, sent.get(problem), now)
     if not withheld and summary.outcome is not Outcome.SUCCEEDED:
         sent[problem] = now
@@ -146,5 +150,6 @@ def _problem(summary: Summary) -> str:
     """Equal for two runs that went wrong in the same places, in the same words."""
     parts = [summary.outcome.value]
     for finding in wording.findings(summary):
-        parts += [finding.where, _CHANGEABLE.sub("#", finding.what)]
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+        parts += [finding.where, _CHANGEABLE.sub(r"\g<file>", finding.what)]
+    digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+    return _OF_FINALLY + digest if summary.finally_of else digest

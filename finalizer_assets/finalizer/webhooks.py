@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from finalizer_assets.finalizer.messages import Content, SendError
+from finalizer_assets.project.config import Notify
 from finalizer_assets.records import Outcome
 
 _TALKATIVE = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")
@@ -20,6 +21,20 @@ def url_name(url: SecretStr, position: int) -> str:
     """Such as `slack (URL 1)`."""
     scheme = re.match(r"([a-z0-9]{2,20})://", url.get_secret_value().strip().lower())
     return f"{scheme[1]} (URL {position + 1})" if scheme else f"URL {position + 1}"
+
+
+def unusable(policy: Notify) -> Iterator[str]:
+    """What can be told to be wrong with the URLs without calling them."""
+    import apprise
+
+    for position, url in enumerate(policy.urls):
+        with _hushed():
+            is_usable = apprise.Apprise().add(url.get_secret_value())
+        if not is_usable:
+            yield f"Apprise cannot use {url_name(url, position)} of `notify.urls`. Correct it."
+    heartbeat = policy.heartbeat.get_secret_value().strip() if policy.heartbeat else ""
+    if heartbeat and not re.match("https?://", heartbeat, re.IGNORECASE):
+        yield "`notify.heartbeat` has to start with https:// or http://."
 
 
 def notify(url: SecretStr, content: Content) -> None:

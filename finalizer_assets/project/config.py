@@ -11,6 +11,7 @@ from finalizer_assets.project.values import (
     Address,
     AnyCase,
     AsList,
+    BlankIsUnset,
     CommaList,
     Duration,
     TimeOfDay,
@@ -38,7 +39,7 @@ class Section(Frozen):
 class Notify(Section):
     """Who hears of a pipeline's runs, and when."""
 
-    to: Annotated[tuple[Address, ...], CommaList] | None = Field(
+    to: Annotated[Annotated[tuple[Address, ...], CommaList] | None, BlankIsUnset] = Field(
         default=None, description="Mail addresses. The default is FINALIZER_MAIL_TO."
     )
     urls: Annotated[tuple[SecretStr, ...], AsList] = Field(

@@ -11,7 +11,7 @@ from finalizer_assets.project.config import PipelineConfig
 from finalizer_assets.project.headers import TaskHeader
 from finalizer_assets.project.model import Check, Pipeline, Task, dagster_name
 from finalizer_assets.project.reading import read_check, read_finally, read_task
-from finalizer_assets.project.sql_file import SqlFile, read_text
+from finalizer_assets.project.sql_file import MAX_FILE_BYTES, SqlFile, read_text
 from finalizer_assets.project.yaml_source import YamlSource
 
 Parsed = TypeVar("Parsed", Task, Check)
@@ -110,13 +110,16 @@ class _FolderReader:
             return PipelineConfig()
         for other in paths[1:]:
             self._add(other, f"there is a {paths[0].name} too. Keep one.")
-        text, file = "", self._file(paths[0])
+        file = self._file(paths[0])
         try:
-            text = read_text(paths[0], file)
-            return YamlSource(text, file, self._environment).read(PipelineConfig)
+            return YamlSource(read_text(paths[0], file), file, self._environment).read(
+                PipelineConfig
+            )
         except ProjectError as error:
             self._mistakes.extend(error.mistakes)
-            return self._salvage(text, file)
+        with suppress(OSError), paths[0].open(encoding="utf-8-sig", errors="replace") as stream:
+            return self._salvage(stream.read(MAX_FILE_BYTES), file)
+        return PipelineConfig()
 
     def _salvage(self, text: str, file: str) -> PipelineConfig:
         """A broken pipeline keeps its schedule and recipients, so that someone hears of it.

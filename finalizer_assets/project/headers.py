@@ -79,6 +79,9 @@ class LoadHeader(TaskHeader):
         default={}, description="Other names that a column has in the files."
     )
     header: bool = Field(default=True, description="False if the files have no header row.")
+    separator: str | None = Field(
+        default=None, min_length=1, max_length=1, description="Only where a file has two readings."
+    )
     encoding: str = Field(default="utf-8", description="The encoding of text files.")
     date_format: str | None = Field(default=None, description="A strptime format for dates.")
     timestamp_format: str | None = Field(

@@ -11,7 +11,13 @@ from dotenv import dotenv_values
 from pydantic import Field, SecretStr, ValidationError
 
 from finalizer_assets.errors import Mistake, UserError, suggest
-from finalizer_assets.project.values import Address, AnyCase, CommaList, Duration, Name
+from finalizer_assets.project.values import (
+    Address,
+    AddressOrDomain,
+    AnyCase,
+    CommaList,
+    Duration,
+)
 from finalizer_assets.records import Frozen
 
 PREFIX = "FINALIZER_"
@@ -34,7 +40,7 @@ class Settings(Frozen):
     mail_to: Annotated[tuple[Address, ...], CommaList] = Field(
         default=(), description="Comma-separated. For pipelines with no `notify.to`."
     )
-    allowed_recipients: Annotated[tuple[Name, ...], CommaList] = Field(
+    allowed_recipients: Annotated[tuple[AddressOrDomain, ...], CommaList] = Field(
         default=(), description="Addresses and @domains. If set, others get nothing."
     )
     send_timeout: Duration = Field(

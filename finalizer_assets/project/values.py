@@ -28,6 +28,11 @@ def parse_duration(value: object) -> timedelta:
     raise ValueError("write a number above zero and a unit, such as `90 seconds` or `6 hours`")
 
 
+def in_seconds(length: timedelta) -> str:
+    seconds = length.total_seconds()
+    return f"{seconds:g} {'second' if seconds == 1 else 'seconds'}"
+
+
 def _time_of_day(value: object) -> object:
     if match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", str(value).strip()):
         return time(int(match[1]), int(match[2]))
@@ -44,7 +49,7 @@ def _zone(name: str) -> str:
     return ZoneInfo(zones[name.lower()]).key
 
 
-def _address(text: str) -> str:
+def bare_address(text: str) -> str:
     """The bare address, also from `Name <address>`."""
     match = re.fullmatch(r"(?:[^<>\r\n]*<)?([\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+)>?", text.strip())
     if not match:
@@ -58,7 +63,7 @@ def _as_list(value: object) -> object:
     return [item for item in items if item != ""] if isinstance(items, list) else items
 
 
-def _split(value: object) -> object:
+def split_list(value: object) -> object:
     """Also takes `a, b`, as an environment variable has to spell a list."""
     items = _as_list(value)
     if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
@@ -66,15 +71,26 @@ def _split(value: object) -> object:
     return [part.strip() for item in items for part in re.split("[,;]", item) if part.strip()]
 
 
+def _unset_if_blank(value: object) -> object:
+    """A variable that is empty names nobody by accident. Only `[]` does so on purpose."""
+    return None if value != [] and split_list(value) == [] else value
+
+
+def _address_or_domain(text: str) -> str:
+    return text if "@" in text else f"@{text}"
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
 AsList = BeforeValidator(_as_list)
-CommaList = BeforeValidator(_split)
+CommaList = BeforeValidator(split_list)
+BlankIsUnset = BeforeValidator(_unset_if_blank)
 AnyCase = BeforeValidator(_lower)
 
-Address = Annotated[str, AfterValidator(_address)]
+Address = Annotated[str, AfterValidator(bare_address)]
+AddressOrDomain = Annotated[str, AnyCase, AfterValidator(_address_or_domain)]
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 Zone = Annotated[str, AfterValidator(_zone)]

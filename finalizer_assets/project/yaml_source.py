@@ -20,7 +20,7 @@ _REFERENCE = re.compile(r"\$\{(\w+)\}")
 _SPACING = re.compile(r"^[ \t\xa0]+|(?<=[:-])\xa0+", re.MULTILINE)
 _TYPING_HINT = (
     "Write `key: value` with a space after the colon, line up keys, and put quotes around"
-    " a value that starts with * or holds `: `, or ${…} inside brackets."
+    " a value that starts with * or %, or holds `: `, or ${…} inside brackets."
 )
 
 
@@ -158,5 +158,8 @@ def _remove(values: Any, path: KeyPath) -> None:
     reachable = range(len(inner)) if isinstance(inner, list) else inner
     if path[1:] and isinstance(inner, dict | list) and path[1] in reachable:
         _remove(inner, path[1:])
+        # What is left of these lists would quietly mean "tell nobody".
+        if path[0] == "when" or inner == []:
+            del values[path[0]]
     else:
         del values[path[0]]

@@ -12,6 +12,7 @@ import duckdb
 import filelock
 
 from finalizer_assets.errors import UserError
+from finalizer_assets.project.values import in_seconds
 
 WAITING = "Waiting"
 """How each message about a wait begins."""
@@ -64,7 +65,7 @@ def _connect(
     lock_wait: timedelta,
     say: Callable[[str], None],
 ) -> duckdb.DuckDBPyConnection:
-    seconds, deadline = lock_wait.total_seconds(), None
+    wait, deadline = in_seconds(lock_wait), None
     while True:
         try:
             return duckdb.connect(path, read_only=read_only, config=settings)
@@ -73,11 +74,11 @@ def _connect(
                 raise UserError(f"The warehouse {path} cannot be opened: {error}") from None
             holder = match[1] if (match := _HOLDER.search(str(error))) else "another process"
         if deadline is None:
-            deadline = time.monotonic() + seconds
-            say(f"{WAITING} up to {seconds:g} seconds for {holder}, which has {path.name} open")
+            deadline = time.monotonic() + lock_wait.total_seconds()
+            say(f"{WAITING} up to {wait} for {holder}, which has {path.name} open")
         elif time.monotonic() >= deadline:
             raise UserError(
-                f"{holder} still has {path} open after {seconds:g} seconds. Close the warehouse"
+                f"{holder} still has {path} open after {wait}. Close the warehouse"
                 " there, or raise FINALIZER_LOCK_WAIT."
             )
         time.sleep(_POLL_SECONDS)

@@ -11,6 +11,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from finalizer_assets.errors import UserError
+from finalizer_assets.project.values import in_seconds
 from finalizer_assets.warehouse.session import Session
 from finalizer_assets.warehouse.signals import Interruption
 
@@ -52,7 +53,7 @@ class Worker:
         if self.interruption or timeout is None:
             raise Cancelled
         raise TimedOut(
-            f"Stopped at its timeout of {timeout.total_seconds():g} seconds. Raise `timeout` in"
+            f"Stopped at its timeout of {in_seconds(timeout)}. Raise `timeout` in"
             " the header or in pipeline.yaml, or make the query quicker."
         )
 

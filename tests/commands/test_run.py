@@ -166,3 +166,43 @@ def test_a_finally_script_that_fails_is_reported_and_has_no_finally(shop, cli, m
 def test_a_misspelt_setting_is_pointed_out(shop, cli):
     shop.write(".env", "FINALIZER_ALOWED_RECIPIENTS=@example.com\n")
     assert "Did you mean `FINALIZER_ALLOWED_RECIPIENTS`?" in cli("run").err
+
+
+def test_a_finally_script_that_keeps_failing_is_one_problem(shop, cli, mailbox):
+    shop.configure("notify: {when: failed, repeat_after: 6 hours}")
+    shop.write("sql/shop/finally/audit.sql", "select error('no room')")
+    for _ in range(2):
+        cli("run", exit_code=1)
+    assert len(mailbox.messages) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "recipient"),
+    [
+        (b"notify: {when: [faild, warning]}", "team@example.com"),
+        (b"notify: {to: [own@]}", "team@example.com"),
+        (b"notify:\n  to: ${NOT_SET}", "team@example.com"),
+        (b"# caf\xe9\nnotify: {to: own@example.com}", "own@example.com"),
+    ],
+)
+def test_a_mistake_in_the_alert_settings_does_not_silence_its_own_mail(
+    shop, cli, mailbox, settings, recipient
+):
+    (shop.root / "sql/shop/pipeline.yaml").write_bytes(settings)
+    cli("run", exit_code=1)
+    [mail] = mailbox.messages
+    assert mail.recipients == [recipient]
+    assert "sql/shop/pipeline.yaml:" in mail.text
+
+
+def test_a_malformed_recipient_holds_up_nobody_else(shop, cli, mailbox):
+    shop.environment["FINALIZER_MAIL_TO"] = "a@example.com, bob"
+    shop.environment["FINALIZER_ALLOWED_RECIPIENTS"] = "Example.com"
+    assert "'bob' is not a mail address" in cli("run", exit_code=3).out
+    shop.environment["FINALIZER_MAIL_TO"] = "a@example.com, bob@example.com"
+    first = mailbox.messages[0].run_id
+    cli("run")
+    assert [m.recipients for m in mailbox.messages if m.run_id == first] == [
+        ["a@example.com"],
+        ["bob@example.com"],
+    ]

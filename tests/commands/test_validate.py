@@ -49,3 +49,11 @@ def test_it_knows_the_tables_that_scripts_and_other_programs_make(project, cli):
     assert not (project.root / "out.csv").exists()
     project.task("b.read", "select rte from a.log")
     assert "b/read.sql:1" in cli("validate", exit_code=1).err
+
+
+def test_it_finds_urls_that_can_never_work_and_does_not_show_them(project, cli):
+    project.orders().configure("notify: {urls: ['bogus://s3cret'], heartbeat: s3cret}")
+    said = cli("validate", exit_code=1).err
+    assert "bogus (URL 1)" in said
+    assert "`notify.heartbeat`" in said
+    assert "s3cret" not in said

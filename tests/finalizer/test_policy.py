@@ -164,3 +164,13 @@ def test_a_critical_check_is_the_cause_of_its_tasks_failure(world):
     assert [str(finding) for finding in wording.findings(summary)] == [
         "no_refunds: Negative (3 rows)"
     ]
+
+
+def test_another_file_is_another_problem(world, smtp):
+    world.notify(repeat_after="6 hours")
+
+    def refused(day, line):
+        return lambda: world.failed_run(f"landing/orders_2027-01-{day}.csv, line {line}: bad")
+
+    runs = refused(11, 2), refused(11, 7), refused(12, 2)
+    assert verdicts(world, smtp, *runs) == ["failed", None, "failed"]

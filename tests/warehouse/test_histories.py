@@ -53,7 +53,9 @@ class History:
             project.check(f"{name}_failing", failing, after=name)
 
     def edit(self, name):
-        self.forms[name] = self.random.choice(FORMS[name])
+        """It never drops `_load_id` from a merge, which would need a full refresh."""
+        had_it = name in self.forms and self.forms[name].arrival
+        self.forms[name] = self.random.choice([f for f in FORMS[name] if f.arrival >= had_it])
         self.project.task(name, self.forms[name].text)
 
     def deliver_orders(self):
@@ -212,7 +214,8 @@ def test_every_table_equals_a_rebuild_and_the_model_after_any_history(project, s
             (0.3, history.deliver_orders),
             (0.3, history.deliver_customers),
             (0.3, history.forget),
-            (0.3, lambda: history.edit(history.random.choice(list(FORMS)))),
+            (0.15, lambda: history.edit("raw.orders")),
+            (0.5, lambda: history.edit(history.random.choice(list(FORMS)))),
         ]:
             if history.random.random() < chance:
                 step()

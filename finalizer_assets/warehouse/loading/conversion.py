@@ -10,7 +10,7 @@ import re
 from finalizer_assets.project.headers import LoadHeader
 from finalizer_assets.project.quoting import literal
 
-SPACES = " \t\r\n\xa0\u2009\u200b\u202f\u3000\ufeff"
+SPACES = " \t\r\n\v\f\xa0\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
 FLOATS = ("FLOAT", "DOUBLE")
 TIMESTAMPTZ = "TIMESTAMP WITH TIME ZONE"
 _OFFSET = r"Z|[+-](0\d|1[0-4])(:?[0-5]\d)?"
@@ -18,6 +18,8 @@ ZONE = f" ?({_OFFSET}|UTC|GMT)"
 
 _INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM")
 _DECIMAL = re.compile(r"DECIMAL\(\d+, ?(\d+)\)")
+_LOSSLESS = {"VARCHAR": "JSON", "DATE": TIMESTAMPTZ, "TIMESTAMP": TIMESTAMPTZ}
+_LEAF = re.compile(rf"\b(U?[A-Z]*INT|U?INTEGER|DECIMAL\(.*?\)|{'|'.join(_LOSSLESS)})(?=[,)\[]|$)")
 _MOMENTS = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS", TIMESTAMPTZ)
 
 # Excel shows a long number as 1.23457E+11 and saves it so, without its last digits.
@@ -25,7 +27,8 @@ _EXACT_EXPONENT = r"[eE](-\d\d?|\+?(0?\d|10))"
 
 # Dates with one reading, once their punctuation has become spaces.
 _DAYS = ("%Y %m %d", "%Y.%m.%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y")
-_CLOCKS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M%p", "%I:%M:%S %p")
+_WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
 
 
 def scale(type_: str) -> int | None:
@@ -84,11 +87,10 @@ def converted(clean: str, type_: str, header: LoadHeader) -> str:
         return _number(clean, type_, header)
     if is_moment(type_):
         return _moment(clean, type_, header)
+    if is_nested(type_):
+        return _nested(clean, type_)
     if type_.startswith("TIME"):
         return _time(clean, type_)
-    if is_nested(type_):
-        value = f"try_cast(try_cast({clean} as json) as {type_})"
-        return f"case when to_json({value}) = try(json({clean})) then {value} end"
     return f"try_cast(nullif({clean}, '') as {type_})"
 
 
@@ -149,8 +151,9 @@ def _moment(text: str, type_: str, header: LoadHeader) -> str:
     for pattern in _declared_formats(type_, header):
         guard = has_year if "%Y" in pattern[0] else f"regexp_matches({text}, '[0-9]')"
         readings.append(f"case when {guard} then {_parsed(text, pattern, carrier)} end")
-    loose = rf"regexp_replace({text}, '(\d)(?:st|nd|rd|th)\b|\.? +|[,/-] *', '\1 ', 'g')"
-    spelt = _parsed(loose, _with_clocks(_DAYS), carrier)
+    dated = rf"regexp_replace(regexp_replace({text}, '{_WEEKDAY}', ''), '(?i)\bsept\b', 'Sep')"
+    loose = rf"regexp_replace({dated}, '(\d)(?:st|nd|rd|th)\b|\.? +|[,/-] *', '\1 ', 'g')"
+    spelt = _parsed(loose, [*_with_clocks(_DAYS), "%Y%m%dT%H%M%S"], carrier)
     readings.append(f"case when {has_year} then {spelt} end")
 
     moment = f"coalesce({', '.join(readings)})"
@@ -175,6 +178,14 @@ def _with_clocks(days: tuple[str, ...]) -> list[str]:
 
 def _parsed(text: str, patterns: list[str], type_: str) -> str:
     return f"try_cast(try_strptime({text}, {literal(patterns)}) as {type_})"
+
+
+def _nested(text: str, type_: str) -> str:
+    """The value is exact if it and the text read alike as a type that rounds and drops nothing."""
+    lossless = _LEAF.sub(lambda leaf: _LOSSLESS.get(leaf[0], "DOUBLE"), type_)
+    value = f"try({text}::json::{type_})"
+    alike = f"try(to_json({value})::{lossless}) = try({text}::json::{lossless})"
+    return f"case when to_json({value}) = try(json({text})) or {alike} then {value} end"
 
 
 def _time(text: str, type_: str) -> str:

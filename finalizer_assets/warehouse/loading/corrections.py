@@ -94,7 +94,8 @@ def _withdraw(target: Target, delivery: Delivery) -> None:
             "Deliver a correct one in its place, under the same name or a later one."
         )
     target.remove([delivery], State.FORGOTTEN)
-    target.notes.append(f"{delivery.path} is skipped until its content changes")
+    if (last := target.log.last(delivery.path)) and last.position == delivery.position:
+        target.notes.append(f"{delivery.path} is skipped until its content changes")
 
 
 def _set_aside(target: Target, arrival: Arrival) -> None:

@@ -18,9 +18,11 @@ from finalizer_assets.warehouse.loading.bad_rows import reject_or_refuse
 from finalizer_assets.warehouse.loading.context import LoadContext
 from finalizer_assets.warehouse.loading.declaration import Declaration
 from finalizer_assets.warehouse.loading.formats import open_source
+from finalizer_assets.warehouse.loading.formats.grid import REORDERED
 from finalizer_assets.warehouse.loading.formats.source import Layout, Reading, Source, unreadable
 from finalizer_assets.warehouse.loading.queries import FAULT, FILE, scan, typed_rows
 from finalizer_assets.warehouse.loading.tables import from_deliveries
+from finalizer_assets.warehouse.loading.wording import listed
 
 _FILES_AT_ONCE = 500
 """Bounds the size of a statement, and the room that scratch copies take."""
@@ -137,6 +139,9 @@ def _require_all_read(reading: Reading, sources: list[Source]) -> None:
 
 
 def _explained(error: duckdb.Error, sources: list[Source]) -> Refusal:
+    if REORDERED in str(error):
+        paths = listed([source.path for source in sources])
+        return Refusal(f"In {paths}, {REORDERED}. Deliver each export as a file of its own.")
     named = [source for source in sources if source.readable in str(error)] or sources
     for source in named:
         source.diagnose()

@@ -13,3 +13,5 @@ MAX_SHEET_CELLS = 25_000_000
 
 CHUNK_BYTES = 1 << 20
 """How much of a file is handled between two checkpoints."""
+TITLE_BLOCK_ROWS = 10
+"""How far below a header that lacks some columns a fuller one is looked for."""

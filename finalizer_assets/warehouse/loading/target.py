@@ -45,9 +45,11 @@ class Target:
         if mode is None:
             refuse_copies(self._connection, self.declaration, self.log, self._added)
         if mode is Mode.SNAPSHOT and not (snapshot := self._added[-1]).rows:
+            good = "good " if snapshot.rejected else ""
             raise Refusal(
-                f"{snapshot.path} has no rows, and as a snapshot it would empty the table. Deliver "
-                f"a full export, or set this one aside with {command('forget', snapshot.path)}."
+                f"{snapshot.path} has no {good}rows, and as a snapshot it would empty the table. "
+                "Deliver a full export, or set this one aside with "
+                f"{command('forget', snapshot.path)}."
             )
         refuse_repeated_keys(self._connection, self.declaration, self._added)
         if extra := list(dict.fromkeys(name for result in results for name in result.extra)):

@@ -133,3 +133,35 @@ def test_a_refusal_names_file_line_column_value_and_fix(loader, type_, text, fix
     refusal = loader.declare(f"id int, v {type_}").deliver("a.csv", f"id;v\n1;\n2;{text}").refusal()
     assert refusal.startswith(f"landing/a.csv, line 3, column v: '{text}'")
     assert fix in refusal
+
+
+@pytest.mark.parametrize(
+    ("type_", "text", "value"),
+    [
+        ("double[]", "[1.5, 2]", "[1.5, 2.0]"),
+        ("decimal(5, 2)[]", "[1.5, 2]", "[1.50, 2.00]"),
+        ("struct(a int, b varchar)", '{"b": "x", "a": 1}', "{'a': 1, 'b': x}"),
+        ("timestamp[]", '["2026-01-01T10:00:00"]', "['2026-01-01 10:00:00']"),
+        ("integer[]", "[1.5]", None),
+        ("integer[]", '["x"]', None),
+        ("decimal(5, 2)[]", "[1.239]", None),
+        ("varchar[]", "[1.10]", "[1.10]"),
+        ("struct(a int)", '{"a": 1, "b": 2}', None),
+        ("timestamp[]", '["2026-01-01T10:00:00+05:00"]', None),
+        ("date", "Friday, April 3, 2026", "2026-04-03"),
+        ("date", "Sept 3, 2026", "2026-09-03"),
+        ("timestamp", "20260403T101500", "2026-04-03 10:15:00"),
+        ("timestamp", "2026/04/03 10:00:00.123", "2026-04-03 10:00:00.123"),
+        ("timestamp", "2026/04/03 10:00:00.1234567", None),
+        ("timestamp", "2026-04-03 3:05PM", "2026-04-03 15:05:00"),
+        ("varchar", "\u2003a\u2003", "a"),
+    ],
+)
+def test_a_value_in_another_spelling_loads_only_if_nothing_is_lost(loader, type_, text, value):
+    quoted = text.replace('"', '""')
+    loader.declare(f"id integer, v {type_}").deliver("a.csv", f'id,v\n1,"{quoted}"\n')
+    if value is None:
+        assert "cannot be read exactly" in loader.refusal()
+    else:
+        loader.load()
+        assert loader.rows("v::varchar") == [(value,)]

@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+from finalizer_assets.errors import Refusal
 from finalizer_assets.warehouse.loading.formats.csv_text import CsvText, rows_noting_ends
 from finalizer_assets.warehouse.loading.formats.names import (
     Match,
     require_usable,
     without_blank_end,
 )
+from finalizer_assets.warehouse.loading.limits import TITLE_BLOCK_ROWS
+from finalizer_assets.warehouse.loading.wording import shown
 
 
 class Shape(NamedTuple):
@@ -31,11 +34,11 @@ def _find_header(text: CsvText) -> Shape:
         index, match = text.reading.matcher.find_header(rows_noting_ends(head, separator, ends))
         shapes.append(Shape(separator, match, ends[index], ends[min(index + 1, len(ends) - 1)]))
         if match.is_header:
-            # Another separator matters only if it finds a header no further down.
-            head = head[: shapes[-1].skip]
+            # Another separator matters only if it finds a fuller header, or one no further down.
+            head = head[: shapes[-1].skip + (0 if match.is_whole else TITLE_BLOCK_ROWS)]
     best = min(
         shapes,
-        key=lambda s: (not s.match.is_header, s.match.is_header and s.skip, -s.match.found),
+        key=lambda s: (not s.match.is_header, -s.match.found, s.match.is_header and s.skip),
     )
     hint = " If the file has no header, set `header: false`."
     if any("\0" in line for line in head[:1]):
@@ -56,7 +59,19 @@ def _count_columns(text: CsvText) -> Shape:
             width -= 1
         is_ragged = len({len(row) for row in rows}) > 1
         choices.append(((width != declared, width == 1, is_ragged), separator, width))
-    _, separator, width = min(choices, key=lambda choice: choice[0])
+    flaws, separator, width = min(choices, key=lambda choice: choice[0])
+    fitting = [each for other_flaws, each, _ in choices if other_flaws == flaws]
+    # Any but the comma comes first only where the extension or the decimal mark says so.
+    if (
+        len(fitting) > 1
+        and "".join(text.head[skip:]).strip()
+        and not any(flaws)
+        and separator != separators[0].strip(",")
+    ):
+        raise Refusal(
+            f"{text.path}, line {skip + 1}: both {shown(fitting[0])} and {shown(fitting[1])} split"
+            " its rows into the declared columns. Name the right one with `separator`."
+        )
     match = text.reading.matcher.by_position(width)
     require_usable(f"{text.path}, line {skip + 1}", match)
     return Shape(separator, match, skip, skip)

@@ -55,6 +55,8 @@ class CsvText:
         """Those that it may have, likeliest first, and 1 if Excel's `sep=` line says so."""
         if self.head and (stated := _SEP_LINE.fullmatch(self.head[0])):
             return stated[1], 1
+        if self.reading.header.separator:
+            return self.reading.header.separator, 0
         is_tabbed = self.path.lower().removesuffix(".gz").endswith((".tsv", ".tab"))
         likeliest = "\t" if is_tabbed else ";" if self.reading.header.decimal == "," else ","
         return likeliest + SEPARATORS.replace(likeliest, ""), 0

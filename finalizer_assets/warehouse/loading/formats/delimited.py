@@ -12,12 +12,14 @@ from finalizer_assets.warehouse.loading.conversion import SPACES, cleaned
 from finalizer_assets.warehouse.loading.formats.csv_shape import Shape, find_shape
 from finalizer_assets.warehouse.loading.formats.csv_text import CsvText, rows_noting_ends, split
 from finalizer_assets.warehouse.loading.formats.grid import Row, grid_layout, transcribe
+from finalizer_assets.warehouse.loading.formats.names import without_blank_end
 from finalizer_assets.warehouse.loading.formats.regularity import count_regular_rows
 from finalizer_assets.warehouse.loading.formats.source import Reading, RowCount, Source
 from finalizer_assets.warehouse.loading.formats.text import (
     BOM,
     too_long,
 )
+from finalizer_assets.warehouse.loading.formats.titles import occurs_after, without_titles
 from finalizer_assets.warehouse.loading.limits import MAX_COLUMNS
 from finalizer_assets.warehouse.loading.wording import count, shown
 
@@ -37,6 +39,8 @@ def _in_place(text: CsvText, shape: Shape) -> Source | None:
     if is_quoted or ends not in ({"\n"}, {"\r\n"}):
         return None
     line_end, start = ends.pop(), text.bom_bytes + len("".join(above).encode())
+    if _titles(text, shape) and occurs_after(text.file, start, above[-1]):
+        return None
     width = len(next(rows_noting_ends(text.head[shape.skip :], shape.separator, []), []))
     # With one column there are no separators to go by, and a blank line looks like a row.
     if width < max(len(shape.match.names), 2) or width > MAX_COLUMNS:
@@ -97,18 +101,26 @@ def _records(
 def _rows(text: CsvText, shape: Shape) -> Iterator[Row]:
     """Brings each row to the header's width, noting those that do not have it."""
     width = len(shape.match.names)
-    titles = list(rows_noting_ends(text.head[: shape.skip], shape.separator, []))
+    top = list(rows_noting_ends(text.head[: shape.skip], shape.separator, []))
+    records = _records(text, shape)
+    if titles := _titles(text, shape):
+        records = without_titles(records, titles, shape.match.names)
     # A separator may end every row. On only some rows, it is a sign of a value split in two.
     usual = None
-    for line, cells in _records(text, shape):
+    for line, cells in records:
         if len(cells) == usual == width:
             yield line, cells, ""
-        elif "".join(cells).strip(SPACES) and not (len(cells) != width and cells in titles):
+        elif "".join(cells).strip(SPACES) and not (len(cells) != width and cells in top):
             is_whole = len(cells) >= width and not "".join(cells[width:]).strip(SPACES)
             if is_whole and usual is None:
                 usual = len(cells)
             flaw = "" if is_whole and len(cells) == usual else _misfit(cells, shape, usual)
             yield line, (cells + [""] * width)[:width], flaw
+
+
+def _titles(text: CsvText, shape: Shape) -> list[tuple[str, ...]]:
+    above = rows_noting_ends(text.head[: shape.first_line], shape.separator, [])
+    return list(filter(None, map(without_blank_end, above))) if any(shape.match.names) else []
 
 
 def _misfit(cells: list[str], shape: Shape, usual: int | None) -> str:

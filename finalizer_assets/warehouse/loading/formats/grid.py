@@ -21,6 +21,8 @@ from finalizer_assets.warehouse.loading.limits import MAX_LINE_LENGTH
 Row = tuple[int, Sequence[str], str]
 """Its line, its cells, and what is wrong with it as a whole, if anything."""
 
+REORDERED = "the header comes again with the columns in another order"
+
 
 @lru_cache(maxsize=64)
 def grid_layout(
@@ -73,9 +75,29 @@ def _data_conditions(match: Match, width: int) -> tuple[str, str]:
     probe = f"coalesce({', '.join(f'c{position}' for position in used[:3])})"
     is_obvious = f"not list_contains({[ord(space) for space in SPACES]}, unicode({probe}))"
     if any(match.names):
-        names = [match.names[position].strip(SPACES) for position in used]
-        cells = ", ".join(f"c{position}" for position in used)
-        found = f"list_transform([{cells}], lambda cell: {trimmed('cell')})"
-        holds_data += f" and {found} is distinct from {literal(names)}"
-        is_obvious += f" and not starts_with({probe}, {literal(names[0])})"
+        names = [name.strip(SPACES) for name in match.names]
+        holds_data += f" and {_is_no_header(names)}"
+        beginnings = literal(sorted({name[:2].lower() for name in names}))
+        is_obvious += f" and not list_contains({beginnings}, lower({probe}[:2]))"
+        if not any(name[:1].isdigit() for name in names):
+            digits = " or ".join(f"c{position} between '0' and ':'" for position in used[:8])
+            is_obvious = f"case when {digits} then true else {is_obvious} end"
     return f"case when {is_obvious} then true else {holds_data} end", is_obvious
+
+
+def _is_no_header(names: Sequence[str]) -> str:
+    """Raises for the header in another order, since the rows below it would be misread."""
+    # A lone value may well be the header's word in another case.
+    key = (
+        trimmed("cell") if len(names) == 1 else r"regexp_replace(lower(cell), '[^\pL\pN]', '', 'g')"
+    )
+    cells = f"[{', '.join(f'c{position}' for position in range(len(names)))}]"
+    found, header = (
+        f"list_transform({row}, lambda cell: coalesce({key}, ''))"
+        for row in (cells, literal(names))
+    )
+    return (
+        f"case when {found} = {header} then false"
+        f" when list_sort({found}) = list_sort({header}) then error({literal(REORDERED)})"
+        " else true end"
+    )

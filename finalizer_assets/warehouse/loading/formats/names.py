@@ -3,12 +3,13 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from finalizer_assets.errors import Refusal
 from finalizer_assets.warehouse.loading.conversion import SPACES
 from finalizer_assets.warehouse.loading.declaration import Declaration
-from finalizer_assets.warehouse.loading.limits import MAX_COLUMNS, MAX_TITLE_ROWS
+from finalizer_assets.warehouse.loading.limits import MAX_COLUMNS, MAX_TITLE_ROWS, TITLE_BLOCK_ROWS
 from finalizer_assets.warehouse.loading.wording import count, listed, shown
 
 
@@ -22,6 +23,8 @@ class Match(NamedTuple):
     """The declared columns that are not there, and have no default."""
     clash: str | None = None
     """Why the names have two readings."""
+    rival: tuple[str, ...] = ()
+    """A row further down that has more of the declared columns."""
 
     @property
     def found(self) -> int:
@@ -30,6 +33,10 @@ class Match(NamedTuple):
     @property
     def is_header(self) -> bool:
         return self.found > 0 and not self.missing
+
+    @property
+    def is_whole(self) -> bool:
+        return None not in self.positions
 
     @property
     def extra(self) -> tuple[str, ...]:
@@ -61,13 +68,29 @@ class Matcher:
     def find_header(self, rows: Iterable[Sequence[str]]) -> tuple[int, Match]:
         """The first row that holds the declared columns and its index, or else the nearest."""
         best = (0, self.match(()))
-        for index, row in zip(range(MAX_TITLE_ROWS + 1), rows, strict=False):
+        numbered = zip(range(MAX_TITLE_ROWS + 1), rows, strict=False)
+        for index, row in numbered:
             match = self.match(without_blank_end(row))
             if match.is_header:
-                return index, match
+                return self._unless_a_title(index, match, islice(numbered, TITLE_BLOCK_ROWS))
             if match.found > best[1].found or not best[1].names:
                 best = (index, match)
         return best
+
+    def _unless_a_title(
+        self, index: int, match: Match, below: Iterable[tuple[int, Sequence[str]]]
+    ) -> tuple[int, Match]:
+        """Where columns have defaults, a title such as `Region:` can pass for the header."""
+        is_next = True
+        for later_index, row in () if match.is_whole else below:
+            later = self.match(without_blank_end(row))
+            if later.is_header and later.found > match.found:
+                if not is_next:
+                    return index, match._replace(rival=later.names)
+                index, match = later_index, later
+            elif later.names:
+                is_next = False
+        return index, match
 
     def _match(self, names: tuple[str, ...]) -> Match:
         positions: list[int | None] = [None] * len(self._fields)
@@ -100,12 +123,20 @@ def require_usable(place: str, match: Match, hint: str = "") -> None:
             f"{place}: {match.clash}. Rename one in the file, or give the exact name of the "
             "right one, and no other, under `aliases`."
         )
+    if match.rival:
+        raise Refusal(
+            f"{place}: this row could be the header, or a title above the header"
+            f" {listed(list(map(shown, match.rival)))}. Remove the `default` of a column that only"
+            " the real header has. If these are two exports, deliver them as two files."
+        )
     if match.is_header:
         return
     missing = listed(match.missing) or "any of the declared columns"
     if any(match.names):
         problem = f"there is no column for {missing}, among {listed(list(map(shown, match.names)))}"
         fix = "Give the file's name for it under `aliases`, or declare it with a `default`."
+        if match.names[0].startswith("ï»¿"):
+            fix = "The file is UTF-8, so remove `encoding`."
     elif match.names:
         problem = f"there is nothing for {missing} in a row of {count(len(match.names), 'field')}"
         fix = "Correct the file, or declare it with a `default`."
