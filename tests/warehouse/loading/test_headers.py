@@ -48,3 +48,11 @@ def test_with_no_header_two_separators_that_fit_are_refused_until_one_is_named(l
     assert "`separator`" in loader.refusal()
     loader.declare("a varchar, b varchar", header=False, separator=";")
     assert loader.loaded_rows() == [("A1", "1,50"), ("A2", "2,25")]
+
+
+def test_a_row_of_totals_is_not_loaded_as_data(loader):
+    loader.declare("name varchar, city varchar, amount integer")
+    loader.deliver("a.csv", "name,city,amount\nTotal,Paris,2\nB,,3\nTotal,,5\n")
+    assert "line 4: it looks like a row of totals" in loader.refusal()
+    loader.declare("name varchar, city varchar, amount integer", max_bad_rows=1)
+    assert loader.loaded_rows() == [("B", None, 3), ("Total", "Paris", 2)]

@@ -56,7 +56,7 @@ def _in_place(text: CsvText, shape: Shape) -> Source | None:
     if surplus := [f"c{position}" for position in range(len(shape.match.names), width)]:
         flaw = f"the row has a value beyond its last column. {_quote_it(shape)}"
         is_filled = f"coalesce({', '.join(map(cleaned, surplus))}) is not null"
-        layout = layout._replace(flaw=f"case when {is_filled} then {literal(flaw)} end")
+        layout = layout.with_flaw(f"case when {is_filled} then {literal(flaw)} end")
     return Source(
         text.path,
         text.reading.for_duckdb(text.file),

@@ -21,6 +21,7 @@ from finalizer_assets.warehouse.loading.limits import MAX_LINE_LENGTH
 Row = tuple[int, Sequence[str], str]
 """Its line, its cells, and what is wrong with it as a whole, if anything."""
 
+_TOTALS = ("Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Grand total")
 REORDERED = "the header comes again with the columns in another order"
 
 
@@ -39,7 +40,8 @@ def grid_layout(
         f"max_line_size = {4 * MAX_LINE_LENGTH}, buffer_size = {4 * MAX_LINE_LENGTH}"
     )
     cells = tuple(None if p is None else Cell(f"c{p}") for p in match.positions)
-    return Layout("read_csv", options, cells, *_data_conditions(match, width))
+    layout = Layout("read_csv", options, cells, *_data_conditions(match, width))
+    return layout.with_flaw(_total_row(len(match.names))) if any(match.names[1:]) else layout
 
 
 def transcribe(path: str, rows: Iterable[Row], match: Match, reading: Reading) -> Source:
@@ -59,7 +61,7 @@ def transcribe(path: str, rows: Iterable[Row], match: Match, reading: Reading) -
     return Source(
         path,
         str(transcript),
-        grid_layout(match, width + 1)._replace(flaw=f"c{width}"),
+        grid_layout(match, width + 1).with_flaw(f"c{width}"),
         rows=RowCount(len(lines), len(lines)),
         extra=match.extra,
         locate=lambda ordinals: [lines[ordinal - 1] for ordinal in ordinals],
@@ -83,6 +85,18 @@ def _data_conditions(match: Match, width: int) -> tuple[str, str]:
             digits = " or ".join(f"c{position} between '0' and ':'" for position in used[:8])
             is_obvious = f"case when {digits} then true else {is_obvious} end"
     return f"case when {is_obvious} then true else {holds_data} end", is_obvious
+
+
+def _total_row(width: int) -> str:
+    """Under its label it has only numbers and gaps, which nullable columns would take."""
+    rest = f"[{', '.join(f'c{position}' for position in range(1, width))}]"
+    has_gap = f"list_count({rest}) < {width - 1}"
+    has_no_word = rf"not regexp_matches(array_to_string({rest}, ''), '\pL')"
+    is_total = (
+        f"case when c0 in ({', '.join(map(literal, _TOTALS))}) then {has_gap} and {has_no_word} end"
+    )
+    flaw = "it looks like a row of totals. Remove it, or set it aside with `max_bad_rows: 1`."
+    return f"case when {is_total} then {literal(flaw)} end"
 
 
 def _is_no_header(names: Sequence[str]) -> str:

@@ -45,6 +45,9 @@ class Layout(NamedTuple):
     schema: object = None
     """Whatever else must be equal."""
 
+    def with_flaw(self, flaw: str) -> "Layout":
+        return self._replace(flaw=f"coalesce({flaw}, {self.flaw})")
+
 
 class RowCount(NamedTuple):
     """How many rows DuckDB should find in a file, as counted without its help."""
