@@ -200,7 +200,7 @@ def invoke(arguments: list[str]) -> int:
 def main() -> NoReturn:
     # Importing Dagster makes a million objects that live to the end. Searching them for cycles,
     # and freeing them one by one at exit, would take a third of a small run's time.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(5_000_000)
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has ✅.

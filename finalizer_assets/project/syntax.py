@@ -12,6 +12,7 @@ from finalizer_assets.project.quoting import literal
 
 Node = dict[str, Any]
 
+_BRANCHES = (dict, list)
 _parser_lock = threading.Lock()
 
 
@@ -64,9 +65,9 @@ def walk(tree: object) -> Iterator[Node]:
         item = waiting.pop()
         if isinstance(item, dict):
             yield item
-            waiting.extend(value for value in item.values() if isinstance(value, dict | list))
+            waiting += [value for value in item.values() if type(value) in _BRANCHES]
         elif isinstance(item, list):
-            waiting.extend(item)
+            waiting += item
 
 
 def with_ctes(query: Node, visible: Mapping[str, Cte]) -> Mapping[str, Cte]:
@@ -93,11 +94,12 @@ def table_references(tree: Node) -> Iterator[Node]:
             if item.get("type") == "BASE_TABLE" and cte_of(item, visible) is None:
                 yield item
             inner = with_ctes(item, visible) if "cte_map" in item else visible
-            waiting.extend(cte for name, cte in inner.items() if cte is not visible.get(name))
+            if inner is not visible:
+                waiting += [cte for name, cte in inner.items() if cte is not visible.get(name)]
             waiting.extend(
                 (child, inner)
                 for key, child in item.items()
-                if key != "cte_map" and isinstance(child, dict | list)
+                if type(child) in _BRANCHES and key != "cte_map"
             )
 
 

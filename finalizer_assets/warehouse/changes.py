@@ -92,11 +92,11 @@ class Changes:
         ledger, project = self._session.ledger, self._session.project
         counted = self._table in project.pending_tables
         marks = (
-            reader.reads.get(self._table)
-            for reader in map(ledger.__getitem__, project.tasks)
-            if counted or self._table in reader.follows
+            reader.reads[self._table]
+            for name, reader in ledger.readers_of(self._table).items()
+            if name in project.tasks and (counted or self._table in reader.follows)
         )
-        return min((mark.version for mark in marks if mark and self.are_known(mark)), default=None)
+        return min((mark.version for mark in marks if self.are_known(mark)), default=None)
 
 
 def drop_logs_that_are_read(session: Session) -> None:

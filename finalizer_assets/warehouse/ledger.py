@@ -5,6 +5,7 @@ It is written in the transaction of the task's own write, so the two can never d
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -91,6 +92,7 @@ class Ledger:
         self._committed: dict[str, Entry] = {}
         self._at_opening: Mapping[str, Entry] = {}
         self._staged: dict[str, Entry] = {}
+        self._ever_read_by: dict[str, set[str]] = defaultdict(set)
         self._unwritten: set[str] = set()
         self._verified: set[str] = set()
         self._objects: dict[str, str] | None = None
@@ -109,6 +111,8 @@ class Ledger:
         rows = self._connection.execute("select name, state from _finalizer.tables").fetchall()
         self._committed = {name: _from_json(state) for name, state in rows}
         self._at_opening = dict(self._committed)
+        for name in self._committed:
+            self._note_reads(name)
 
     def __getitem__(self, name: str) -> Entry:
         return self._staged.get(name) or self._committed.get(name) or Entry()
@@ -122,6 +126,14 @@ class Ledger:
         if after != before:
             self._staged[name] = after
             self._unwritten.add(name)
+            self._note_reads(name)
+
+    def readers_of(self, table: str) -> dict[str, Entry]:
+        return {name: self[name] for name in self._ever_read_by[table] if table in self[name].reads}
+
+    def _note_reads(self, name: str) -> None:
+        for table in self[name].reads:
+            self._ever_read_by[table].add(name)
 
     def advance(self, name: str, *, written: int, removed: bool = False) -> None:
         """Records a change that is known row by row."""

@@ -9,7 +9,7 @@ from typing import Literal
 from finalizer_assets.errors import Mistake, ProjectError
 from finalizer_assets.project.analysis import rewriting
 from finalizer_assets.project.analysis.lineage import Field, Lineage
-from finalizer_assets.project.analysis.traits import Traits
+from finalizer_assets.project.analysis.traits import Traits, traits_of
 from finalizer_assets.project.headers import Kind
 from finalizer_assets.project.model import Task
 from finalizer_assets.project.statements import Statement
@@ -72,7 +72,7 @@ class Query:
 
     @cached_property
     def traits(self) -> Traits:
-        return Traits(self._expanded)
+        return traits_of(self._expanded)
 
     @cached_property
     def columns(self) -> list[Column]:

@@ -84,7 +84,10 @@ class Lineage:
             elif item["class"] == "COLUMN_REF":
                 field = _resolve(item["column_names"], scopes)
                 name = item.get("alias", field.name).lower()
-                fields.append(field._replace(name=name, varies=_varies(item, [*scopes, aliases])))
+                varies = field.varies or (
+                    field.origin is None and _varies(item, [*scopes, aliases])
+                )
+                fields.append(Field(name, field.origin, field.stale, varies))
                 if collapses:
                     self._note_uses(item, ctes, scopes)
             else:

@@ -1,6 +1,7 @@
 """Whether a query gives the same rows for the same tables, and whether it works row by row."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from finalizer_assets.project import syntax
 from finalizer_assets.project.analysis import functions
@@ -95,6 +96,11 @@ class Traits:
         return found[0] if len(found) == 1 else None
 
 
+@lru_cache(maxsize=64)
+def traits_of(statement: Statement) -> Traits:
+    return Traits(statement)
+
+
 def outside_of(node: Node) -> str | None:
     """What one node of an expression depends on, beside its row."""
     if node.get("class") == "FUNCTION" and not node.get("is_operator"):
@@ -140,7 +146,7 @@ def why_not_rebuildable(task: Task, project: Project) -> str | None:
         through = "" if reader is task else f", through {reader.name}"
         if query.variables:
             return f"reads a variable{through}"
-        if outside := Traits(query).outside:
+        if outside := traits_of(query).outside:
             return outside + through
         for table in sorted(query.reads - seen):
             seen.add(table)
