@@ -56,11 +56,9 @@ class Project:
             self.write(f"landing/orders_{number}.csv", header + "".join(some))
 
     def time(self, *arguments: str, exit_codes: Collection[int] = (0,)) -> Cost:
-        command = arguments if arguments[0] == "dagster" else ("finalizer-assets", *arguments)
-        program = Path(self.variables["PATH"].partition(":")[0], command[0])
-        return measure(
-            [program, *command[1:]], cwd=self.root, env=self.variables, exit_codes=exit_codes
-        )
+        is_ours = arguments[0] not in ("dagster", "timeout")
+        command = ("finalizer-assets", *arguments) if is_ours else arguments
+        return measure(command, cwd=self.root, env=self.variables, exit_codes=exit_codes)
 
     def run(self, *, expect_rows: int) -> Cost:
         cost = self.time("run")

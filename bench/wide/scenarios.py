@@ -145,6 +145,15 @@ def memory_limit(project: Project, rows: int) -> Timings:
     yield from shaped("3 GB for DuckDB", "from lines", project, rows)
 
 
+def idle(project: Project, seconds: int) -> Timings:
+    from tests.servers import free_port
+
+    project.orders()
+    dev = "finalizer-assets", "dev", "--port", str(free_port())
+    cost = project.time("timeout", "--signal=INT", str(seconds), *dev, exit_codes=(124,))
+    yield "`dev`, idle for {} seconds from its start", cost
+
+
 def start_up(project: Project, _: int) -> Timings:
     yield "`--help`", project.time("--help")
 
@@ -168,5 +177,6 @@ SCENARIOS: dict[str, tuple[Scenario, tuple[int, ...]]] = {
     "tasks": (many_tasks, (100, 1_000)),
     "past": (long_past, (100, 10_000)),
     "deliveries": (many_deliveries, (50, 500)),
+    "idle": (idle, (30, 150)),
     "memory": (memory_limit, (5_000_000, 50_000_000)),
 }
