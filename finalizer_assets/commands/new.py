@@ -17,7 +17,7 @@ from finalizer_assets.warehouse.loading.conversion import TIMESTAMPTZ, is_nested
 from finalizer_assets.warehouse.loading.declaration import encoding_problem
 from finalizer_assets.warehouse.loading.proposal import Proposal, propose
 from finalizer_assets.warehouse.loading.proposal.columns import snake_case
-from finalizer_assets.warehouse.loading.wording import count
+from finalizer_assets.words import plural
 
 _NAME = re.compile(r"[a-z_][a-z0-9_]*")
 _SERIAL = re.compile(r"\d+(?:[-_.T ]\d+)*")
@@ -50,7 +50,7 @@ def new(
         with target.open("x", encoding="utf-8") as stream:
             stream.writelines(f"{line}\n" for line in write(name, proposal, columns))
         click.echo(f"Wrote {target.relative_to(root)}")
-    click.echo(f"\nThey rest on {count(proposal.rows, 'row')} of {path}. Please check:")
+    click.echo(f"\nThey rest on {plural(proposal.rows, 'row')} of {path}. Please check:")
     for point in _points_to_check(proposal):
         click.echo(f"  - {point}.")
     click.echo(f"\nThen run: finalizer-assets run {pipeline}")

@@ -14,6 +14,7 @@ from finalizer_assets.warehouse.columns import Column
 from finalizer_assets.warehouse.options import RunOptions
 from finalizer_assets.warehouse.rehearsal import Rehearsal
 from finalizer_assets.warehouse.session import Session
+from finalizer_assets.words import plural
 
 
 def validate() -> None:
@@ -34,11 +35,11 @@ def validate() -> None:
     except UserError as error:
         problems += str(error).splitlines()
     if problems:
-        raise UserError("\n".join([*problems, "", _count(len(problems), "mistake") + "."]))
+        raise UserError("\n".join([*problems, "", plural(len(problems), "mistake") + "."]))
     checks = sum(len(pipeline.checks) for pipeline in project.pipelines.values())
     print(
-        f"No mistakes in {_count(len(project.pipelines), 'pipeline')},"
-        f" {_count(len(project.tasks), 'task')} and {_count(checks, 'check')}."
+        f"No mistakes in {plural(len(project.pipelines), 'pipeline')},"
+        f" {plural(len(project.tasks), 'task')} and {plural(checks, 'check')}."
     )
 
 
@@ -66,7 +67,3 @@ def _stored_tables(project: Project, pipeline: Pipeline) -> dict[str, list[Colum
             if not session.is_orphan(table):
                 tables.setdefault(table, []).append(Column(name, type_))
     return tables
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -14,6 +14,7 @@ from finalizer_assets.finalizer.scope import Scope
 from finalizer_assets.finalizer.summary import worst
 from finalizer_assets.instance.store import Store
 from finalizer_assets.records import Outcome
+from finalizer_assets.words import plural
 
 
 @dataclass(frozen=True)
@@ -157,4 +158,4 @@ def _latest(at: time, zone: str, now: datetime) -> datetime:
 def _count_outcomes(entries: Sequence[Entry]) -> str:
     outcomes = [entry.outcome for entry in entries]
     counts = [f"{outcomes.count(kind):,} {kind}" for kind in Outcome if kind in outcomes]
-    return f"{wording.plural(len(entries), 'run')} ({', '.join(counts)})" if entries else "no runs"
+    return f"{plural(len(entries), 'run')} ({', '.join(counts)})" if entries else "no runs"

@@ -16,6 +16,7 @@ from finalizer_assets.records import (
     TaskRecord,
     TaskStatus,
 )
+from finalizer_assets.words import plural
 
 OUTCOME_ICONS = {
     Outcome.FAILED: "❌",
@@ -169,10 +170,6 @@ def left_out(count: int, noun: str) -> str:
 
 def badge(status: TaskStatus | CheckStatus) -> str:
     return f"{OUTCOME_ICONS[TONES[status]]} {status}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listing(names: tuple[str, ...] | list[str], most: int = 6) -> str:

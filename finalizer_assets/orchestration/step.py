@@ -32,6 +32,7 @@ from finalizer_assets.warehouse.runner import Runner
 from finalizer_assets.warehouse.session import Session
 from finalizer_assets.warehouse.signals import uninterrupted
 from finalizer_assets.warehouse.stopping import failed, skipped
+from finalizer_assets.words import plural
 
 Result = TypeVar("Result", bound=TaskRecord | CheckRecord)
 
@@ -53,7 +54,7 @@ class Step:
         plan = RunPlan(pipelines=tuple(plans), arguments=tuple(map(self._redact, arguments)))
         self._failures += (mistake for each in plan.pipelines for mistake in each.mistakes)
         count = sum(len(each.tasks) for each in plan.pipelines)
-        self.log(f"Planned {count} {'task' if count == 1 else 'tasks'}.", plan)
+        self.log(f"Planned {plural(count, 'task')}.", plan)
 
     def run(
         self,

@@ -6,6 +6,7 @@ from finalizer_assets.records import CheckRecord, CheckStatus, Criticality
 from finalizer_assets.warehouse.failures import located
 from finalizer_assets.warehouse.rendering import render
 from finalizer_assets.warehouse.session import Session
+from finalizer_assets.words import plural
 
 _WHEN_IT_DOES_NOT_HOLD = {
     Criticality.BREAK: CheckStatus.BREAK,
@@ -35,7 +36,7 @@ def evaluate(session: Session, check: Check) -> CheckRecord:
         answer = _ask(session, check, assertion)
         if assertion.selects_offenders:
             if answer:
-                rows = f"{answer:,} offending {'row' if answer == 1 else 'rows'}"
+                rows = plural(answer, "offending row")
                 expected = " ".join(assertion.message.split())
                 return check_record(
                     check, failed, f"{rows}: {expected}" if expected else rows, answer

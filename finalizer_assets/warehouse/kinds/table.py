@@ -11,6 +11,7 @@ from finalizer_assets.warehouse.kinds.claiming import claim
 from finalizer_assets.warehouse.kinds.results import in_words, nothing_new, succeeded
 from finalizer_assets.warehouse.planning import Delta, Query, Reading, everything
 from finalizer_assets.warehouse.session import Session
+from finalizer_assets.words import plural
 
 
 def run_table(session: Session, task: Task) -> TaskRecord:
@@ -45,7 +46,7 @@ def _rebuild(session: Session, task: Task, query: Query, reading: Reading) -> Ta
     session.ledger.note_object(task.name, "table")
     Changes(session, task.name).drop_log()
     session.ledger.start_over(task.name, columns=query.columns, stale_columns=stale, row_count=rows)
-    return_value = f"{rows:,} {'row' if rows == 1 else 'rows'}"
+    return_value = plural(rows, "row")
     return succeeded(
         task, reading, return_value=return_value, inserted=rows, rows_read=query.rows_in(reading)
     )

@@ -17,7 +17,8 @@ from finalizer_assets.warehouse.loading.queries import (
     raw,
     typed_rows,
 )
-from finalizer_assets.warehouse.loading.wording import command, count, listed, shown
+from finalizer_assets.warehouse.loading.wording import command, listed, shown
+from finalizer_assets.words import plural
 
 
 class _BadRow(NamedTuple):
@@ -79,7 +80,7 @@ def _describe(
 def _refusal(source: Source, first: _BadRow, allowed: int) -> Refusal:
     column = f", column {first.column}" if first.column else ""
     way_on = (
-        f"The file has more than the {count(allowed, 'bad row')} that `max_bad_rows` allows"
+        f"The file has more than the {plural(allowed, 'bad row')} that `max_bad_rows` allows"
         if allowed
         else "`max_bad_rows` lets the good rows in without the bad"
     )

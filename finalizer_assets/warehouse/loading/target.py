@@ -15,7 +15,8 @@ from finalizer_assets.warehouse.loading.declaration import read_declaration
 from finalizer_assets.warehouse.loading.duplicates import refuse_copies, refuse_repeated_keys
 from finalizer_assets.warehouse.loading.insertion import insert_files
 from finalizer_assets.warehouse.loading.tables import align, delete_all_rows, delete_rows
-from finalizer_assets.warehouse.loading.wording import command, count, listed
+from finalizer_assets.warehouse.loading.wording import command, listed
+from finalizer_assets.words import plural
 
 
 class Target:
@@ -53,7 +54,7 @@ class Target:
             )
         refuse_repeated_keys(self._connection, self.declaration, self._added)
         if extra := list(dict.fromkeys(name for result in results for name in result.extra)):
-            self.notes.append(f"{count(len(extra), 'extra column')} ignored: {listed(extra)}")
+            self.notes.append(f"{plural(len(extra), 'extra column')} ignored: {listed(extra)}")
 
     def remove(self, deliveries: Sequence[Delivery], state: State) -> None:
         if deliveries and not self.rewritten:
@@ -99,10 +100,10 @@ class Target:
     def _counts(self, inserted: int) -> list[str]:
         added, counts = self._added, []
         if added:
-            origin = added[0].path if len(added) == 1 else count(len(added), "file")
-            counts.append(f"{count(inserted, 'row')} from {origin}")
+            origin = added[0].path if len(added) == 1 else plural(len(added), "file")
+            counts.append(f"{plural(inserted, 'row')} from {origin}")
         if rejected := sum(delivery.rejected for delivery in added):
             counts.append(f"{rejected:,} rejected")
         if self._deleted:
-            counts.append(f"{count(self._deleted, 'earlier row' if added else 'row')} removed")
+            counts.append(f"{plural(self._deleted, 'earlier row' if added else 'row')} removed")
         return counts

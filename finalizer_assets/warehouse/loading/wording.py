@@ -4,10 +4,6 @@ import shlex
 from collections.abc import Sequence
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def shown(value: str, width: int = 60) -> str:
     """A value from a file: quoted, short, and with nothing invisible."""
     return repr(value if len(value) <= width else value[:width] + "…")

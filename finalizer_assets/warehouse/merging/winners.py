@@ -4,6 +4,7 @@ from finalizer_assets.errors import Refusal
 from finalizer_assets.project.quoting import identifier, identifiers
 from finalizer_assets.warehouse.merging.rules import Rules, rank_of
 from finalizer_assets.warehouse.session import Session
+from finalizer_assets.words import plural
 
 _KEYS_SHOWN = 5
 _REPEATED = "_finalizer_repeated"
@@ -92,8 +93,8 @@ def _tie(rules: Rules, count: int, keys: str) -> Tie:
         "" if "_load_id" in rules.columns else " select `_load_id` so that the later delivery wins,"
     )
     return Tie(
-        f"{rules.table}: different rows tie, with the same key{same}, for {count:,}"
-        f" {'key' if count == 1 else 'keys'} ({keys}). Add a column that tells them apart to"
+        f"{rules.table}: different rows tie, with the same key{same}, for"
+        f" {plural(count, 'key')} ({keys}). Add a column that tells them apart to"
         f" `latest_by` or `key`,{arrival} or withdraw the delivery with"
         " `finalizer-assets files forget`."
     )

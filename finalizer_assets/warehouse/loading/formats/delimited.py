@@ -21,7 +21,8 @@ from finalizer_assets.warehouse.loading.formats.text import (
 )
 from finalizer_assets.warehouse.loading.formats.titles import occurs_after, without_titles
 from finalizer_assets.warehouse.loading.limits import MAX_COLUMNS
-from finalizer_assets.warehouse.loading.wording import count, shown
+from finalizer_assets.warehouse.loading.wording import shown
+from finalizer_assets.words import plural
 
 
 def read(path: str, reading: Reading) -> Source:
@@ -131,7 +132,7 @@ def _misfit(cells: list[str], shape: Shape, usual: int | None) -> str:
         else _quote_it(shape)
     )
     row = shown(shape.separator.join(cells), 200)
-    return f"the row {row} has {count(len(cells), 'field')}, not {expected}. {fix}"
+    return f"the row {row} has {plural(len(cells), 'field')}, not {expected}. {fix}"
 
 
 def _quote_it(shape: Shape) -> str:

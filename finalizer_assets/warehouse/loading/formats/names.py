@@ -10,7 +10,8 @@ from finalizer_assets.errors import Refusal
 from finalizer_assets.warehouse.loading.conversion import SPACES
 from finalizer_assets.warehouse.loading.declaration import Declaration
 from finalizer_assets.warehouse.loading.limits import MAX_COLUMNS, MAX_TITLE_ROWS, TITLE_BLOCK_ROWS
-from finalizer_assets.warehouse.loading.wording import count, listed, shown
+from finalizer_assets.warehouse.loading.wording import listed, shown
+from finalizer_assets.words import plural
 
 
 class Match(NamedTuple):
@@ -138,7 +139,7 @@ def require_usable(place: str, match: Match, hint: str = "") -> None:
         if match.names[0].startswith("ï»¿"):
             fix = "The file is UTF-8, so remove `encoding`."
     elif match.names:
-        problem = f"there is nothing for {missing} in a row of {count(len(match.names), 'field')}"
+        problem = f"there is nothing for {missing} in a row of {plural(len(match.names), 'field')}"
         fix = "Correct the file, or declare it with a `default`."
     else:
         problem, fix = "it is empty, without even a header", "Have it sent again, or remove it."

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from finalizer_assets.project import quoting
 from finalizer_assets.warehouse.loading.conversion import scale
 from finalizer_assets.warehouse.loading.declaration import Declaration
-from finalizer_assets.warehouse.loading.wording import count
+from finalizer_assets.words import plural
 
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|key|no|nr|num|number|code|sku|ref|line)($|_)")
 _LINE = re.compile(r"(^|_)line($|_)")
@@ -39,7 +39,7 @@ def propose_key(connection: DuckDBPyConnection, sample: Declaration) -> Key:
     if not rows:
         return Key(why_none="the sample has no rows")
     if repeats := surplus([field.name for field in sample.fields]):
-        return Key(why_none=f"the sample has {count(repeats, 'exact repeat')} of other rows")
+        return Key(why_none=f"the sample has {plural(repeats, 'exact repeat')} of other rows")
 
     # An amount or a free text can be unique by luck, so only names and the first column count.
     complete = [
