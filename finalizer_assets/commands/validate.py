@@ -6,7 +6,7 @@ import duckdb
 
 from finalizer_assets.commands.context import find_project, one_per_database, open_session
 from finalizer_assets.errors import Mistake, UserError
-from finalizer_assets.project.model import Pipeline, Project
+from finalizer_assets.project.model import Pipeline, Project, catalog_name
 from finalizer_assets.project.queues import queue_mistakes
 from finalizer_assets.project.quoting import identifier
 from finalizer_assets.project.settings import read_environment, read_settings, settings_mistakes
@@ -25,7 +25,7 @@ def validate() -> None:
     for first in one_per_database(project):
         pipelines = [p for p in project.pipelines.values() if p.database == first.database]
         with duckdb.connect(config={"threads": 1}) as connection:
-            catalog = identifier(first.database.name.lstrip(".").partition(".")[0])
+            catalog = identifier(catalog_name(first.database))
             connection.execute(f"attach ':memory:' as {catalog}; use {catalog}")
             session = Session(connection, project, first, RunOptions())
             mistakes += Rehearsal(session, _stored_tables(project, first)).mistakes(pipelines)

@@ -6,7 +6,7 @@ import dagster as dg
 
 from finalizer_assets.finalizer.ordinary import task_name
 from finalizer_assets.instance import internals
-from finalizer_assets.instance.events import PIPELINE_TAG
+from finalizer_assets.instance.events import FINALLY_JOB_SUFFIX, PIPELINE_TAG
 from finalizer_assets.project.model import Project
 
 ASSET_JOB = "__ASSET_JOB"
@@ -47,7 +47,7 @@ class Scope:
         jobs = self.location.jobs if self.location else frozenset()
         ours = {pipeline.job_name for pipeline in self.project.pipelines.values()}
         return frozenset(
-            job for job in jobs - {ASSET_JOB} if job.removesuffix("__finally") not in ours
+            job for job in jobs - {ASSET_JOB} if job.removesuffix(FINALLY_JOB_SUFFIX) not in ours
         )
 
     @property

@@ -8,6 +8,7 @@ import dagster as dg
 from finalizer_assets.instance import internals
 from finalizer_assets.records import CheckRecord, Record, RunPlan, TaskRecord, TaskStart
 
+FINALLY_JOB_SUFFIX = "__finally"
 PIPELINE_TAG = "finalizer/pipeline"
 FINALLY_OF_TAG = "finalizer/finally_of"
 """On a run of a pipeline's `finally` scripts: the id of the run that it follows."""

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from finalizer_assets.errors import UsageError
 from finalizer_assets.finalizer import summarize
-from finalizer_assets.instance.events import FINALLY_OF_TAG
+from finalizer_assets.instance.events import FINALLY_JOB_SUFFIX, FINALLY_OF_TAG
 from finalizer_assets.orchestration.executor import finalizer_executor
 from finalizer_assets.orchestration.jobs import run_tags
 from finalizer_assets.orchestration.keys import op_name
@@ -56,7 +56,7 @@ def build_finally_job(project: Project, pipeline: Pipeline, resource_key: str) -
 
 
 def _job_name(pipeline: str) -> str:
-    return f"{dagster_name(pipeline)}__finally"
+    return dagster_name(pipeline) + FINALLY_JOB_SUFFIX
 
 
 def _options(followed: dg.DagsterRun, resource_key: str) -> RunOptions:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from finalizer_assets.errors import Mistake, ProjectError
 from finalizer_assets.project.config import PipelineConfig
 from finalizer_assets.project.headers import TaskHeader
-from finalizer_assets.project.model import Check, Pipeline, Task, dagster_name
+from finalizer_assets.project.model import Check, Pipeline, Task, catalog_name, dagster_name
 from finalizer_assets.project.reading import read_check, read_finally, read_task
 from finalizer_assets.project.sql_file import MAX_FILE_BYTES, SqlFile, read_text
 from finalizer_assets.project.yaml_source import YamlSource
@@ -41,7 +41,7 @@ class _FolderReader:
         self._mistakes: list[Mistake] = []
         self._config = self._read_config()
         self._database = (root / Path(self._config.database).expanduser()).resolve()
-        self._catalog = self._database.name.lstrip(".").partition(".")[0].lower()
+        self._catalog = catalog_name(self._database)
 
     def read(self) -> Pipeline:
         tasks: list[Task] = []

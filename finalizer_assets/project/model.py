@@ -26,6 +26,11 @@ def dagster_name(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) or name in _RESERVED_BY_DAGSTER else name
 
 
+def catalog_name(database: Path) -> str:
+    """What DuckDB calls the database in this file, in lower case."""
+    return database.name.lstrip(".").partition(".")[0].lower()
+
+
 @dataclass(frozen=True)
 class Task:
     """One SQL file: a table's task, or a script in `finally/`."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from finalizer_assets.project import quoting
 from finalizer_assets.project.model import Task
-from finalizer_assets.project.quoting import literal
 from finalizer_assets.records import TaskRecord
 from finalizer_assets.warehouse import loading
 from finalizer_assets.warehouse.changes import GONE, Changes
@@ -13,6 +12,7 @@ from finalizer_assets.warehouse.kinds.claiming import claim
 from finalizer_assets.warehouse.kinds.results import succeeded
 from finalizer_assets.warehouse.ledger import now_ms
 from finalizer_assets.warehouse.loading import LoadContext, Loaded
+from finalizer_assets.warehouse.loading.tables import from_deliveries
 from finalizer_assets.warehouse.session import Session
 
 MAX_FILES_LISTED = 200
@@ -34,8 +34,7 @@ def change_load(
 
     def log_removal(load_ids: Sequence[int]) -> None:
         if columns_of(session.connection, task.name) == list(before.columns):
-            ids = ", ".join(map(literal, load_ids))
-            changes.log(f"select *, true as {GONE} {rows} where _load_id in ({ids})")
+            changes.log(f"select *, true as {GONE} {rows} where {from_deliveries([*load_ids])}")
         ledger.update(task.name, removed_at=before.version + 1)
 
     loaded = change(

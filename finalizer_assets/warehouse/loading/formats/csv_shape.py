@@ -62,12 +62,9 @@ def _count_columns(text: CsvText) -> Shape:
     flaws, separator, width = min(choices, key=lambda choice: choice[0])
     fitting = [each for other_flaws, each, _ in choices if other_flaws == flaws]
     # Any but the comma comes first only where the extension or the decimal mark says so.
-    if (
-        len(fitting) > 1
-        and "".join(text.head[skip:]).strip()
-        and not any(flaws)
-        and separator != separators[0].strip(",")
-    ):
+    is_implied = separator == separators[0] != ","
+    has_rows = bool("".join(text.head[skip:]).strip())
+    if len(fitting) > 1 and has_rows and not any(flaws) and not is_implied:
         raise Refusal(
             f"{text.path}, line {skip + 1}: both {shown(fitting[0])} and {shown(fitting[1])} split"
             " its rows into the declared columns. Name the right one with `separator`."
